@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "burst.h"
+
+#include <gnuradio/jed/synthesiser.h>
+
+#include <algorithm>
+#include <optional>
+#include <stdexcept>
+
+namespace gr::jed
+{
+namespace
+{
+
+// Separate streams keep a burst's symbols the same when only its noise is changed.
+enum purpose : std::uint64_t { for_truth, for_symbols, for_noise };
+
+burst_truth draw_truth(const scenario& population, random_stream random)
+{
+    burst_truth truth{};
+    truth.label = population.labels()[random.below(population.labels().size())];
+    for (const auto& entry : settings()) {
+        const distribution& choices = population.distributions().at(entry.name);
+        const auto [low, high] = choices[random.below(choices.size())];
+        const double fraction = random.uniform();
+        truth.*entry.field = low == high ? low : low + fraction * (high - low);
+    }
+    return truth;
+}
+
+} // namespace
+
+struct synthesiser::state {
+    std::uint64_t seed;
+    std::optional<rrc_pulse> pulse;
+    std::optional<burst> current;
+    burst::block block;
+    std::size_t unread = 0;
+};
+
+synthesiser::synthesiser(std::uint64_t seed) : d_state(std::make_unique<state>())
+{
+    d_state->seed = seed;
+}
+
+synthesiser::~synthesiser() = default;
+
+burst_truth synthesiser::start_burst(const scenario& population, std::uint64_t index)
+{
+    state& self = *d_state;
+    const burst_truth truth = draw_truth(population, {self.seed, index, for_truth});
+    if (!self.pulse || self.pulse->rolloff() != truth.rolloff)
+        self.pulse.emplace(truth.rolloff);
+    self.current.emplace(truth, *self.pulse, random_stream{self.seed, index, for_symbols},
+                         random_stream{self.seed, index, for_noise});
+    self.unread = 0;
+    return truth;
+}
+
+void synthesiser::generate(std::complex<float>* out, std::size_t count)
+{
+    state& self = *d_state;
+    if (!self.current)
+        throw std::logic_error("start a burst before asking for its samples");
+    while (count > 0) {
+        if (self.unread == 0) {
+            self.current->next(self.block);
+            self.unread = burst::block_size;
+        }
+        const std::size_t taken = std::min(count, self.unread);
+        out = std::copy_n(self.block.end() - self.unread, taken, out);
+        self.unread -= taken;
+        count -= taken;
+    }
+}
+
+} // namespace gr::jed

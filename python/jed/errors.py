@@ -1,0 +1,34 @@
+"""The one family of errors that a user can cause and mend."""
+
+
+class JedError(ValueError):
+    """A problem whose message names its cause in one line."""
+
+
+class SettingError(JedError):
+    """A setting is impossible."""
+
+
+class ModelError(JedError):
+    """A model is missing, damaged or does not meet the contract."""
+
+
+class RecordingError(JedError):
+    """A recording is missing, damaged or of an unknown format."""
+
+
+def check_range(name: str, value: float, lowest: float, highest: float) -> None:
+    """Raise SettingError unless `value` is a number from `lowest` to `highest`."""
+    try:
+        allowed = lowest <= value <= highest
+    except TypeError:
+        allowed = False
+    if not allowed:
+        raise SettingError(f"{name} must be from {lowest:g} to {highest:g}, not {value!r}")
+
+
+def check_count(name: str, value: int, lowest: int, highest: int = 2**62) -> None:
+    """Raise SettingError unless `value` is a whole number from `lowest` to `highest`."""
+    check_range(name, value, lowest, highest)
+    if value != int(value):
+        raise SettingError(f"{name} must be a whole number, not {value!r}")
