@@ -1,0 +1,32 @@
+"""What the classifier reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Reason = Literal["rule", "limit", "reset", "end"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The outcome of one observation.
+
+    `start` and `count` are in input samples. `label` is `unknown` when the model cannot tell.
+    `reason` says what ended the observation: its `rule`, the rule's `limit`, a `reset`, or the
+    `end` of the input. The fields from `center` on are in Hz, dB or UTC, and None when unknown.
+    """
+
+    start: int
+    count: int
+    label: str
+    confidence: float
+    probabilities: dict[str, float] = field(repr=False)
+    reason: Reason
+    center: float | None = None
+    bandwidth: float | None = None
+    snr_db: float | None = None
+    symbol_rate: float | None = None
+    time: datetime | None = None
+    frequency: float | None = None

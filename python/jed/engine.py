@@ -1,0 +1,224 @@
+"""The streaming engine: chunks of samples in, decisions out, however the stream was cut."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from os import PathLike
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .decision import Decision, Reason
+from .errors import SettingError, check_count
+from .frames import FrameQueue
+from .metadata import UNKNOWN
+from .model import DEFAULT_MODEL, Floats, Model, Samples, load_model
+from .rules import Rule, default_rule, parse_rule, whole_frames
+from .tuning import Tuning, make_tuner
+
+PIECE_SAMPLES = 1 << 16  # a longer chunk is taken in pieces, so memory stays flat
+FOREVER = 1 << 64
+LARGEST_SAMPLE = 1e15  # the power of anything more overflows single precision
+
+
+class Engine:
+    """Classifies one stream, one observation after another.
+
+    Args:
+        model: a shipped model's name, or the path of an .onnx file.
+        rule: a stop rule or its text, such as ``"fixed:1024"``; None for the model's own.
+        sample_rate, center, bandwidth, symbol_rate: see `Tuning`.
+        holdoff: input samples to pass over after each decision.
+        once: after a decision, wait for the next `reset`.
+        first_sample: the index that decisions give to the first sample pushed.
+        on_frames: called with each frame's end, as an input index, and its probabilities.
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | Model = DEFAULT_MODEL,
+        rule: Rule | str | None = None,
+        sample_rate: float = 1.0,
+        center: float | None = None,
+        bandwidth: float | None = None,
+        symbol_rate: float | None = None,
+        *,
+        holdoff: int = 0,
+        once: bool = False,
+        first_sample: int = 0,
+        on_frames: Callable[[list[int], Floats], None] | None = None,
+    ) -> None:
+        self.model = load_model(model)
+        if isinstance(rule, str):
+            rule = parse_rule(rule)
+        self.rule = default_rule(self.model.metadata) if rule is None else rule
+        if not isinstance(self.rule, Rule):
+            raise SettingError(f"rule must be one of jed.rules or its text, not {rule!r}")
+        self.tuning = Tuning(sample_rate, center, bandwidth, symbol_rate)
+        check_count("holdoff", holdoff, 0)
+        check_count("first_sample", first_sample, 0)
+        self._pause = FOREVER if once else int(holdoff)
+        self._on_frames = on_frames
+        self._limit = self.rule.limit(self.model.metadata)
+        self._blank_state = self.model.initial_state()
+        self._lookahead = whole_frames(self.model.lookahead, self.model.stride)
+        self.position = int(first_sample)
+        """The index of the next input sample."""
+        self._restart(self.position)
+        # What follows a decision in its piece is wasted by a pause, so pieces are then short.
+        short = round(self.model.lookahead * self._tuner.inputs_per_output)
+        self._piece = min(short, PIECE_SAMPLES) if self._pause else PIECE_SAMPLES
+
+    @property
+    def settled(self) -> int:
+        """No later decision will start before this input index."""
+        return min(self._start, self.position)
+
+    def push(self, samples: ArrayLike) -> list[Decision]:
+        """Take the next samples, and return every decision that they complete."""
+        chunk = np.asarray(samples)
+        if chunk.ndim != 1 or (chunk.dtype.kind != "c" and chunk.size):
+            raise SettingError(
+                f"samples must be a one-dimensional complex array, not {chunk.dtype} of shape "
+                f"{chunk.shape}; for real audio, take the analytic signal first"
+            )
+        decisions = []
+        first, end = self.position, self.position + len(chunk)
+        while (at := max(self.position, self._origin)) < end:
+            self.position = min(end, at + self._piece)
+            piece = _sanitised(chunk[at - first : self.position - first])
+            self._frames.extend(self._tuner.push(piece))
+            decisions += self._observe()
+        self.position = end
+        return decisions
+
+    def reset(self) -> list[Decision]:
+        """Close the open observation and forget the past, as after a retune or a gap."""
+        return self._close("reset")
+
+    def finish(self) -> list[Decision]:
+        """Close the open observation because the input has ended."""
+        return self._close("end")
+
+    def _close(self, reason: Reason) -> list[Decision]:
+        end = self.position
+        self._frames.extend(self._tuner.flush())
+        decisions = self._observe()
+        if self._start < end:
+            decisions.append(self._decision(end, reason))
+        self.position = end
+        self._restart(end)
+        return decisions
+
+    def _restart(self, origin: int) -> None:
+        """Take up the stream afresh at an input index, passing over anything before it."""
+        self._origin = origin
+        self._tuner = make_tuner(self.tuning, self.model.metadata.samples_per_symbol)
+        self._frames = FrameQueue(self.model)
+        self._begin(origin)
+
+    def _begin(self, start: int) -> None:
+        self._start = start
+        self._state = self._blank_state
+        self._watch = self.rule.watch(self.model.metadata)
+        self._seen = 0
+        self._heard = False
+        self._latest: Floats | None = None
+
+    def _observe(self) -> list[Decision]:
+        decisions = []
+        while len(self._frames):
+            reason = self._step()
+            if reason is None:
+                continue
+            end = self._origin + self._tuner.inputs_for(self._frames.position)
+            decisions.append(self._decision(end, reason))
+            if self._pause:
+                self.position = end
+                self._restart(end + self._pause)
+            else:
+                self._begin(end)
+        return decisions
+
+    def _step(self) -> Reason | None:
+        """Run the model over some frames, and keep those up to the first stop."""
+        frames, stride = self._frames, self.model.stride
+        # Replayed frames all end on one input sample, so only the last of them can stop.
+        deferred = max(0, (self._tuner.replayed - frames.position) // stride - 1)
+        allowed = max(self._limit - self._seen, deferred + 1)
+        count = min(len(frames), allowed, self._lookahead)
+        output, self._state = self.model.advance(frames.peek(count), self._state)
+        probabilities = output[0]
+        stops = self._watch(probabilities)
+        stops[:deferred] = False
+        first = int(stops.argmax())
+        used = first + 1 if stops[first] else count
+
+        if self._on_frames:
+            ends = range(frames.position + stride, frames.position + used * stride + 1, stride)
+            self._on_frames(
+                [self._origin + self._tuner.inputs_for(end) for end in ends], probabilities[:used]
+            )
+        self._heard = self._heard or frames.heard_anything(used)
+        self._latest = probabilities[used - 1]
+        self._seen += used
+        frames.pop(used)
+        return "rule" if stops[first] else "limit" if used == allowed else None
+
+    def _decision(self, end: int, reason: Reason) -> Decision:
+        labels, tuning = self.model.labels, self.tuning
+        values = [1 / len(labels)] * len(labels)
+        label, symbol_rate = UNKNOWN, tuning.symbol_rate
+        if self._heard and self._latest is not None:
+            values = self._latest.tolist()
+            if max(values) >= self.model.metadata.min_confidence:
+                label = labels[values.index(max(values))]
+            refined = self._tuner.symbol_rate_at(self._frames.position)
+            symbol_rate = refined and refined * tuning.sample_rate
+        return Decision(
+            start=self._start,
+            count=end - self._start,
+            label=label,
+            confidence=max(values),
+            probabilities=dict(zip(labels, values, strict=True)),
+            reason=reason,
+            center=tuning.center,
+            bandwidth=tuning.bandwidth,
+            symbol_rate=symbol_rate,
+        )
+
+
+def _sanitised(piece: np.ndarray) -> Samples:
+    """Replace NaN, infinite and absurd samples by zero, so that they poison nothing."""
+    with np.errstate(over="ignore"):
+        samples = np.ascontiguousarray(piece, np.complex64)
+    parts = samples.view(np.float32)
+    if parts.min() > -LARGEST_SAMPLE and parts.max() < LARGEST_SAMPLE:
+        return samples
+    return np.where(
+        (np.abs(parts) < LARGEST_SAMPLE).reshape(-1, 2).all(1), samples, np.complex64(0)
+    )
+
+
+def classify(
+    iq: ArrayLike,
+    sample_rate: float = 1.0,
+    *,
+    model: str | PathLike[str] | Model = DEFAULT_MODEL,
+    rule: Rule | str | None = None,
+    center: float | None = None,
+    bandwidth: float | None = None,
+    symbol_rate: float | None = None,
+) -> list[Decision]:
+    """Classify a whole array. The decisions follow one another and cover every sample.
+
+    `center`, `bandwidth` and `symbol_rate` are in Hz, or in cycles a sample at the default
+    `sample_rate`. Without them, the samples go to the model as they are.
+
+    >>> from gnuradio import jed
+    >>> iq = jed.generate(jed.Scenario(modulations="QPSK", snr_db=15), 1, 2048).iq[0]
+    >>> jed.classify(iq)[0].label
+    'QPSK'
+    """
+    engine = Engine(model, rule, sample_rate, center, bandwidth, symbol_rate)
+    return engine.push(iq) + engine.finish()

@@ -1,0 +1,54 @@
+"""What a model file says about itself: JSON under the ONNX metadata key `jed`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .errors import ModelError, check_count, check_range
+
+KEY = "jed"
+FORMAT_VERSION = 1
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """docs/models.md gives the meaning of each field."""
+
+    labels: tuple[str, ...]
+    stride: int = 1
+    context: int = 0
+    samples_per_symbol: float = 4
+    self_tuning: bool = False
+    min_confidence: float = 0.0
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        named = all(isinstance(label, str) and label for label in self.labels)
+        if not named or len(set(self.labels)) < max(2, len(self.labels)):
+            raise ModelError("labels must be two or more different names")
+        for name, lowest in (("stride", 1), ("context", 0)):
+            check_count(name, getattr(self, name), lowest, 1 << 16)
+            object.__setattr__(self, name, int(getattr(self, name)))
+        check_range("samples_per_symbol", self.samples_per_symbol, 2, 16)
+        check_range("min_confidence", self.min_confidence, 0, 1)
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str) -> Metadata:
+        try:
+            fields = dict(json.loads(text))
+            version = fields.pop("format_version")
+            if version > FORMAT_VERSION:
+                raise ModelError(f"it has format version {version}; upgrade gr-jed to read it")
+            return cls(**{**fields, "labels": tuple(fields["labels"])})
+        except ModelError:
+            raise
+        except KeyError as error:
+            raise ModelError(f"its metadata lacks {error}") from None
+        except (ValueError, TypeError) as error:
+            raise ModelError(f"its metadata is not valid: {error}") from None

@@ -1,0 +1,153 @@
+"""An ONNX model, run in ONNX Runtime with its state made explicit."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from .errors import ModelError
+from .metadata import KEY, Metadata
+
+SHIPPED = Path(__file__).parent / "models"
+DEFAULT_MODEL = "nuisance"
+
+Samples = NDArray[np.complex64]
+Floats = NDArray[np.float32]
+Tensors = dict[str, NDArray]
+
+# Names in the graph; docs/models.md has the contract.
+IQ, PROBABILITIES, STATE, NEXT = "iq", "probabilities", "state_", "next_"
+DESCRIBE, ADVANCE, GIVEN_FRAMES, FRAMES = "describe", "advance", "given_frames", "frames"
+
+_NO = np.array(False)
+
+
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    """Load any ONNX file to run on the calling thread alone."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # A plan is kept for every shape seen, which on a stream would grow without end.
+    options.enable_mem_pattern = False
+    content = path.read_bytes()
+    try:
+        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise ModelError(f"it is damaged or is not ONNX: {one_line(error)}") from None
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split(" : ")[-1].split())
+
+
+class Model:
+    """A streaming classifier. It holds no stream's state, so threads may share it.
+
+    `describe` does the work that needs no state, and `advance` the rest.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.name = path.stem
+        try:
+            self._session = open_session(path)
+            entries = self._session.get_modelmeta().custom_metadata_map
+            if KEY not in entries:
+                raise ModelError(f"it has no '{KEY}' metadata, so it is not a gr-jed model")
+            self.metadata = Metadata.from_json(entries[KEY])
+            self.labels, self.stride = self.metadata.labels, self.metadata.stride
+            self.context = self.metadata.context
+            # A call costs about as much as this many samples run past a stop.
+            self.lookahead = max(256, 10 * self.stride)
+            self._read_graph()
+        except ModelError as error:
+            raise ModelError(f"cannot use the model {path}: {error}") from None
+
+    def initial_state(self, batch: int = 1) -> Tensors:
+        return {name: np.zeros((batch, *shape), np.float32) for name, shape in self._shapes.items()}
+
+    def describe(self, iq: Samples) -> Floats:
+        """Turn [batch, context + frames * stride] into [batch, frames, ...]."""
+        parts = iq.view(np.float32).reshape(len(iq), -1, 2)
+        if self._staged:
+            return self._session.run([FRAMES], {IQ: parts, ADVANCE: _NO, **self._no_state})[0]
+        # Each frame as a view that includes its context; `advance` joins them up again.
+        windows = np.lib.stride_tricks.sliding_window_view(parts, self.context + self.stride, 1)
+        return windows[:, :: self.stride].swapaxes(2, 3)
+
+    def advance(self, frames: Floats, state: Tensors) -> tuple[Floats, Tensors]:
+        """Return probabilities of [batch, frames, labels] and the state after the last frame."""
+        if self._staged:
+            feeds = {IQ: self._no_iq, DESCRIBE: _NO, GIVEN_FRAMES: frames, **state}
+        else:
+            own = frames[:, :, self.context :].reshape(len(frames), -1, 2)
+            feeds = {IQ: np.concatenate([frames[:, 0, : self.context], own], 1), **state}
+        probabilities, *next_state = self._session.run(self._outputs, feeds)
+        return probabilities, dict(zip(self._shapes, next_state, strict=True))
+
+    def predict(self, iq: Samples) -> Floats:
+        """Return [examples, frames, labels] for whole observations, one a row of `iq`."""
+        frames = iq.shape[1] // self.stride
+        probabilities = np.empty((len(iq), frames, len(self.labels)), np.float32)
+        # Pieces this small stay in the cache, and keep memory flat however long the rows are.
+        step = max(1, 2048 // self.stride)
+        for first in range(0, len(iq), 4):
+            rows = np.pad(
+                np.asarray(iq[first : first + 4], np.complex64), [(0, 0), (self.context, 0)]
+            )
+            state = self.initial_state(len(rows))
+            for at in range(0, frames, step):
+                end = min(at + step, frames)
+                piece = rows[:, at * self.stride : end * self.stride + self.context].copy()
+                probabilities[first : first + 4, at:end], state = self.advance(
+                    self.describe(piece), state
+                )
+        return probabilities
+
+    def _read_graph(self) -> None:
+        inputs = {node.name: node.shape for node in self._session.get_inputs()}
+        self._shapes = {name: shape[1:] for name, shape in inputs.items() if name != IQ}
+        if IQ not in inputs or not all(name.startswith(STATE) for name in self._shapes):
+            raise ModelError(f"its inputs must be '{IQ}' and '{STATE}...', not {list(inputs)}")
+        self._outputs = [PROBABILITIES, *(NEXT + name for name in self._shapes)]
+        self._staged = DESCRIBE in [
+            node.name for node in self._session.get_overridable_initializers()
+        ]
+        self._no_iq = np.zeros((1, 0, 2), np.float32)
+        # A trial now finds a frozen time axis or a wrong size before a flowgraph is running.
+        try:
+            self._no_state = self.initial_state(0)
+            state = self.initial_state()
+            for frames in (1, 3):
+                trial = np.ones((1, self.context + frames * self.stride), np.complex64)
+                probabilities, state = self.advance(self.describe(trial), state)
+                if probabilities.shape != (1, frames, len(self.labels)):
+                    raise ModelError(
+                        f"{frames} frames gave probabilities of {list(probabilities.shape)}, "
+                        f"not {[1, frames, len(self.labels)]}"
+                    )
+                if probabilities.min() < 0 or not np.allclose(probabilities.sum(2), 1, atol=1e-3):
+                    raise ModelError("its probabilities do not add up to 1")
+        except Exception as error:
+            raise ModelError(f"it does not meet the contract: {one_line(error)}") from None
+
+
+def load_model(model: str | PathLike[str] | Model = DEFAULT_MODEL) -> Model:
+    """Load a shipped model by name, or an .onnx file by path."""
+    if isinstance(model, Model):
+        return model
+    shipped = sorted(path.stem for path in SHIPPED.glob("*.onnx"))
+    if model in shipped:
+        return _load_shipped(model)
+    if not Path(model).is_file():
+        raise ModelError(f"there is no model '{model}'; give a file or one of {', '.join(shipped)}")
+    return Model(Path(model))
+
+
+@lru_cache
+def _load_shipped(name: str) -> Model:
+    return Model(SHIPPED / f"{name}.onnx")

@@ -1,0 +1,53 @@
+"""Shifting a channel to zero, filtering it and dropping the samples that it does not need."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..model import Samples
+
+KAISER_BETA = 6.0  # about 63 dB down
+TAPS_A_SYMBOL = 8
+
+
+class Channel:
+    """A streaming down-converter. Output n is complete once input n * decimation + decimation - 1
+    has arrived.
+
+    `center` and `cutoff` are in cycles a sample; a cutoff of 0.5 or more only shifts.
+    """
+
+    def __init__(self, center: float, cutoff: float = 0.5, decimation: int = 1) -> None:
+        self.decimation = decimation
+        rows = 1 if cutoff >= 0.5 else int(np.ceil(TAPS_A_SYMBOL / cutoff / decimation))
+        index = np.arange(rows * decimation)
+        taps = np.sinc(2 * cutoff * (index - index.mean())) * np.kaiser(len(index), KAISER_BETA)
+        # With the shift in the taps, the oscillator only has to run at the output rate.
+        taps = taps / taps.sum() * np.exp(-2j * np.pi * center * index)
+        self._taps = taps.astype(np.complex64).reshape(rows, decimation)
+        self._held = np.zeros((rows - 1) * decimation, np.complex64)
+        # A whole-number phase wraps exactly, so it is as right after a week as at the start.
+        self._step = np.uint64(round(-center * decimation % 1 * 2**64) % 2**64)
+        self._outputs = 0
+
+    def push(self, samples: Samples) -> Samples:
+        rows = len(self._taps)
+        held = np.concatenate([self._held, samples])
+        blocks = len(held) // self.decimation
+        count = blocks - rows + 1
+        self._held = held[count * self.decimation :]
+        if count == 0:
+            return held[:0]
+        if self.decimation == 1:
+            filtered = np.convolve(held, self._taps[::-1, 0], "valid")
+        else:
+            partial = self._taps @ held[: blocks * self.decimation].reshape(blocks, -1).T
+            filtered = partial[0, :count].copy()
+            for row in range(1, rows):
+                filtered += partial[row, row : row + count]
+        turns = np.arange(self._outputs, self._outputs + count, dtype=np.uint64) * self._step
+        self._outputs += count
+        angle = turns.view(np.int64).astype(np.float32) * np.float32(2 * np.pi / 2**64)
+        oscillator = np.empty(count, np.complex64)
+        oscillator.real, oscillator.imag = np.cos(angle), np.sin(angle)
+        return filtered * oscillator
