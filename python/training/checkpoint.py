@@ -1,0 +1,74 @@
+"""Checkpoints: plain arrays in an .npz file, so that resuming never unpickles anything."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.optim import Optimizer
+
+from ..errors import JedError
+from ..files import atomic_write
+from .recipe import Recipe
+
+FORMAT_VERSION = 1
+# The other keys only matter after the last step, so they may change between runs.
+TRAINING_KEYS = "network data stages labels seed learning_rate weight_decay loss".split()  # noqa: SIM905
+
+
+def save_checkpoint(
+    path: Path, recipe: Recipe, step: int, network: nn.Module, optimisers: Sequence[Optimizer]
+) -> None:
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
+    for number, optimiser in enumerate(optimisers):
+        for parameter, moments in optimiser.state_dict()["state"].items():
+            for name, value in moments.items():
+                tensors[f"optimiser{number}/{parameter}/{name}"] = value
+    header = {"format_version": FORMAT_VERSION, "step": step, "recipe": _training_keys(recipe)}
+    arrays: dict[str, Any] = {name: value.cpu().numpy() for name, value in tensors.items()}
+    with atomic_write(path) as file:
+        np.savez(file, header=json.dumps(header), **arrays)
+
+
+def load_checkpoint(
+    path: Path, recipe: Recipe, network: nn.Module, optimisers: Sequence[Optimizer]
+) -> int:
+    """Restore the network and its optimisers, and return the number of steps already taken."""
+    groups: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            header = json.loads(str(arrays["header"]))
+            if header["format_version"] > FORMAT_VERSION:
+                raise JedError(f"{path} is from a newer gr-jed; upgrade to resume it")
+            if header["recipe"] != _training_keys(recipe):
+                raise JedError(f"{path} is from another recipe; remove it or use another output")
+            for key in set(arrays) - {"header"}:
+                group, name = key.rsplit("/", 1)
+                groups[group][name] = torch.from_numpy(arrays[key])
+        network.load_state_dict(groups["network"])
+    except JedError:
+        raise
+    except (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile):
+        raise JedError(f"{path} is damaged or is not a checkpoint of this network") from None
+    for number, optimiser in enumerate(optimisers):
+        prefix = f"optimiser{number}/"
+        state = {
+            int(group.removeprefix(prefix)): moments
+            for group, moments in groups.items()
+            if group.startswith(prefix)
+        }
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+    return int(header["step"])
+
+
+def _training_keys(recipe: Recipe) -> dict[str, Any]:
+    keys = asdict(recipe)
+    return json.loads(json.dumps({name: keys[name] for name in TRAINING_KEYS}))

@@ -1,0 +1,116 @@
+"""Turning a PyTorch network into one .onnx file, checked against PyTorch before it is kept."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from ..errors import ModelError
+from ..files import atomic_write
+from ..metadata import KEY, Metadata
+from ..model import FRAMES, IQ, NEXT, PROBABILITIES, STATE, Model
+from ..synthesis import generate
+from .networks import StreamingNetwork
+from .staging import join_stages
+
+OPSET = 17
+TOLERANCE = 2e-3
+
+
+class _Describe(nn.Module):
+    def __init__(self, network: StreamingNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, iq: Tensor) -> Tensor:
+        return self.network.describe_frames(iq)
+
+
+class _Advance(_Describe):
+    def forward(self, frames: Tensor, *state: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        names = self.network.state_shapes
+        logits, after = self.network.advance(frames, dict(zip(names, state, strict=True)))
+        return logits.softmax(2), *(after[name] for name in names)
+
+
+def export(network: StreamingNetwork, path: Path | str, metadata: Metadata) -> Model:
+    """Write `network` to `path`, unless the result disagrees with PyTorch, and load it."""
+    if (metadata.stride, metadata.context) != (network.stride, network.context):
+        raise ModelError("the metadata's stride and context must be the network's")
+    graph = _trace_network(network.cpu().eval())
+    onnx.helper.set_model_props(graph, {KEY: metadata.to_json()})
+    content = graph.SerializeToString()
+    with tempfile.TemporaryDirectory() as folder:
+        trial = Path(folder) / Path(path).name
+        trial.write_bytes(content)
+        _check_parity(network, Model(trial))
+    with atomic_write(Path(path)) as file:
+        file.write(content)
+    return Model(Path(path))
+
+
+def _trace_network(network: StreamingNetwork) -> onnx.ModelProto:
+    iq = torch.randn(2, network.context + 3 * network.stride, 2)
+    frames = network.describe_frames(iq)
+    staged = frames is not iq
+    state = {STATE + name: zeros for name, zeros in network.initial_state(iq).items()}
+    advance = trace(
+        _Advance(network),
+        {FRAMES if staged else IQ: frames, **state},
+        [PROBABILITIES, *(NEXT + name for name in state)],
+    )
+    return (
+        join_stages(trace(_Describe(network), {IQ: iq}, [FRAMES]), advance) if staged else advance
+    )
+
+
+def trace(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> onnx.ModelProto:
+    """Export a module, leaving the batch axis free and the time axis of what has one."""
+    timed = {IQ: "samples", FRAMES: "frames", PROBABILITIES: "frames"}
+    axes = {
+        name: {0: "batch", 1: timed[name]} if name in timed else {0: "batch"}
+        for name in [*inputs, *outputs]
+    }
+    file = io.BytesIO()
+    # The tracing exporter is the one that keeps an LSTM as one operator over a free time axis.
+    # Its warnings are about what the parity check then tests.
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            module.eval(),
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=OPSET,
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes=axes,
+        )
+    return onnx.load_from_string(file.getvalue())
+
+
+def _check_parity(network: StreamingNetwork, model: Model) -> None:
+    """Compare PyTorch in one pass with ONNX Runtime in uneven pieces, on another batch size."""
+    stride, context = network.stride, network.context
+    ends = [1, 3, 10, 10 + -(-256 // stride)]
+    iq = generate("nuisance", 16, context + ends[-1] * stride).iq
+    with torch.no_grad():
+        expected = network(torch.view_as_real(torch.from_numpy(iq))).softmax(2).numpy()
+    state, pieces = model.initial_state(len(iq)), []
+    for first, end in zip([0, *ends], ends, strict=False):
+        frames = model.describe(iq[:, first * stride : context + end * stride].copy())
+        probabilities, state = model.advance(frames, state)
+        pieces.append(probabilities)
+    # Rounding may tip one near tie in a front end's argmax; a real fault shows in every row.
+    error = np.sort(np.abs(np.concatenate(pieces, 1) - expected).max((1, 2)))[-2]
+    if not error < TOLERANCE:
+        raise ModelError(
+            f"the exported model differs from PyTorch by {error:.2g}; "
+            "check that the network is causal and returns all of its state"
+        )

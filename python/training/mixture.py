@@ -1,0 +1,39 @@
+"""Labelled examples from a weighted mixture of scenarios, for training and for fitting."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..synthesis import Scenario, generate
+
+Mixture = Sequence[tuple[Scenario, float]]
+
+
+def draw_examples(
+    mixture: Mixture,
+    labels: Sequence[str],
+    count: int,
+    length: int,
+    context: int,
+    random: np.random.Generator,
+) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
+    """Return IQ of [count, context + length] and target probabilities of [count, labels].
+
+    A signal that is none of `labels` gets equal probabilities, which a model learns to mean that
+    it cannot tell. Half of the examples have a silent context, as at the start of a stream.
+    """
+    weights = np.array([weight for _, weight in mixture], float)
+    shares = random.multinomial(count, weights / weights.sum())
+    parts = [
+        generate(scenario, share, context + length, seed=int(random.integers(2**63)))
+        for (scenario, _), share in zip(mixture, shares, strict=True)
+        if share
+    ]
+    iq = np.concatenate([part.iq for part in parts])
+    iq[random.random(count) < 0.5, :context] = 0
+    matches = np.concatenate([part.truth["label"] for part in parts])[:, None] == np.array(labels)
+    targets = np.where(matches.any(1, keepdims=True), matches, 1 / len(labels))
+    return iq, targets.astype(np.float32)

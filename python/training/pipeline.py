@@ -1,0 +1,88 @@
+"""From a recipe to a finished model file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import distributed
+
+from ..errors import SettingError, check_count
+from ..files import refuse_existing
+from ..metadata import Metadata
+from ..model import Model
+from .export import export
+from .fit import fit
+from .recipe import Recipe
+
+
+def train(
+    recipe: Recipe,
+    output: Path | str,
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: bool = True,
+) -> Model | None:
+    """Train, resuming from the checkpoint beside `output` if there is one, and export.
+
+    Under torchrun the processes share each batch; the first writes the model and returns it.
+    """
+    output = Path(output)
+    refuse_existing(output)
+    if threads is not None:
+        check_count("threads", threads, 1, 4096)
+        torch.set_num_threads(threads)
+    with _process_group(device) as chosen:
+        network = fit(recipe, output.with_suffix(".checkpoint.npz"), chosen, progress)
+    if int(os.environ.get("RANK", 0)) > 0:
+        return None
+    metadata = Metadata(
+        labels=tuple(recipe.labels),
+        stride=network.stride,
+        context=network.context,
+        samples_per_symbol=recipe.samples_per_symbol,
+        min_confidence=recipe.min_confidence,
+        training=_training_ranges(recipe),
+    )
+    return export(network, output, metadata)
+
+
+@contextmanager
+def _process_group(device: str) -> Iterator[torch.device]:
+    cuda = device != "cpu" and torch.cuda.is_available()
+    if device == "cuda" and not cuda:
+        raise SettingError("PyTorch finds no CUDA device here; use --device cpu")
+    if cuda:
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        distributed.init_process_group("nccl" if cuda else "gloo")
+    # An LSTM's fading gradients become denormal numbers, which are many times slower.
+    # NumPy warns if it first looks at them after they are turned off.
+    np.finfo(np.float32), np.finfo(np.float64)
+    torch.set_flush_denormal(True)
+    try:
+        yield torch.device("cuda" if cuda else "cpu")
+    finally:
+        torch.set_flush_denormal(False)
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
+
+
+def _training_ranges(recipe: Recipe) -> dict[str, Any]:
+    last = recipe.stages[-1]
+    return {
+        "network": recipe.network,
+        "seed": recipe.seed,
+        "examples": sum(stage.steps * stage.batch for stage in recipe.stages),
+        "lengths": sorted({length for stage in recipe.stages for length in stage.lengths}),
+        "data": {
+            name: {"weight": weight, "labels": scenario.labels, "ranges": scenario.as_text()}
+            for name, (scenario, weight) in zip(last.data, recipe.mixture(last.data), strict=True)
+        },
+    }

@@ -1,0 +1,105 @@
+"""Recipes: TOML files that say which network to train, on what, and for how long."""
+
+from __future__ import annotations
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import JedError, SettingError, check_count, check_range
+from ..synthesis import Scenario
+
+SHIPPED = Path(__file__).parent / "recipes"
+LOSSES = ("every_step", "ramp", "last")
+LONGEST = 1 << 16
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Steps on one mixture of data. Each step takes one of `lengths`, in turn."""
+
+    steps: int
+    batch: int
+    lengths: list[int]
+    data: dict[str, float]
+
+    def __post_init__(self) -> None:
+        check_count("steps", self.steps, 1, 10**9)
+        check_count("batch", self.batch, 1, 1 << 16)
+        if not (isinstance(self.lengths, list) and self.lengths):
+            raise SettingError("a stage's lengths must be a list such as [128, 256]")
+        if not (isinstance(self.data, dict) and self.data):
+            raise SettingError("a stage's data must be weights by name, such as {nuisance = 1}")
+        for length in self.lengths:
+            check_count("a training length", length, 1, LONGEST)
+        for name, weight in self.data.items():
+            check_range(f"the weight of {name}", weight, 1e-9, 1e9)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The keys of a recipe file; docs/training.md explains each."""
+
+    network: dict[str, Any]
+    data: dict[str, dict[str, Any]]
+    stages: list[Stage]
+    labels: list[str] = field(default_factory=lambda: Scenario().labels)
+    seed: int = 0
+    learning_rate: float = 0.003
+    weight_decay: float = 0.01
+    loss: str = "every_step"
+    samples_per_symbol: float = 4
+    min_confidence: float = 0.0
+    max_samples: int = 2048
+    validation: dict[str, float] | None = None
+    validation_examples: int = 20000
+
+    def __post_init__(self) -> None:
+        check_count("seed", self.seed, 0)
+        check_range("learning_rate", self.learning_rate, 1e-9, 1)
+        check_range("weight_decay", self.weight_decay, 0, 1)
+        check_range("samples_per_symbol", self.samples_per_symbol, 2, 16)
+        check_range("min_confidence", self.min_confidence, 0, 1)
+        check_count("max_samples", self.max_samples, 1, LONGEST)
+        check_count("validation_examples", self.validation_examples, 100, 10**6)
+        if self.loss not in LOSSES:
+            raise SettingError(f"loss must be one of {', '.join(LOSSES)}, not {self.loss!r}")
+        if Scenario(modulations=self.labels).labels != self.labels:
+            raise SettingError(f"spell the labels as {Scenario(modulations=self.labels).labels}")
+        if len(set(self.labels)) < max(2, len(self.labels)):
+            raise SettingError("labels must be two or more different modulations")
+        if not self.stages:
+            raise SettingError("a recipe needs at least one [[stages]] table")
+        for weights in [stage.data for stage in self.stages] + [self.validation_data]:
+            self.mixture(weights)
+
+    @property
+    def steps(self) -> int:
+        return sum(stage.steps for stage in self.stages)
+
+    @property
+    def validation_data(self) -> dict[str, float]:
+        return self.validation or self.stages[-1].data
+
+    def mixture(self, weights: dict[str, float]) -> list[tuple[Scenario, float]]:
+        """Pair each named scenario with its weight."""
+        for name in weights.keys() - self.data.keys():
+            raise SettingError(f"there is no [data.{name}] table")
+        return [
+            (Scenario(**{"modulations": self.labels, **self.data[name]}), weight)
+            for name, weight in weights.items()
+        ]
+
+
+def load_recipe(name: str | Path) -> Recipe:
+    """Read a shipped recipe by name, or a TOML file by path."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+    path = shipped.get(str(name), Path(name))
+    if not path.is_file():
+        raise SettingError(f"there is no recipe {name}; give a file or one of {', '.join(shipped)}")
+    try:
+        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Recipe(**{**keys, "stages": [Stage(**stage) for stage in keys.get("stages", [])]})
+    except (JedError, tomllib.TOMLDecodeError, UnicodeError, TypeError, AttributeError) as error:
+        raise SettingError(f"{path}: {str(error).replace('.__init__()', '')}") from None

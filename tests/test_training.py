@@ -1,0 +1,149 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from gnuradio import jed
+from gnuradio.jed.metadata import Metadata
+from gnuradio.jed.training import fit as fitting
+from gnuradio.jed.training.data import SignalBatches
+from gnuradio.jed.training.export import export
+from gnuradio.jed.training.networks import build_network
+from gnuradio.jed.training.networks.paper import PaperNetwork
+from gnuradio.jed.training.pipeline import train
+from gnuradio.jed.training.recipe import load_recipe
+from support import LABELS, bursts, gr_jed
+
+RECIPE = """
+labels = ["BPSK", "QPSK"]
+learning_rate = 0.01
+max_samples = 256
+validation_examples = 400
+[network]
+name = "nuisance"
+dense = 16
+hidden = 16
+[data.clean]
+snr_db = "10:20"
+[[stages]]
+steps = 6
+batch = 16
+lengths = [128]
+data = { clean = 1 }
+[[stages]]
+steps = 200
+batch = 16
+lengths = [128, 256]
+data = { clean = 1 }
+"""
+SMALL_PAPER = {"name": "paper", "layers": 1, "hidden": 15, "dense": 15}
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def recipe_path(tmp_path):
+    (tmp_path / "small.toml").write_text(RECIPE)
+    return tmp_path / "small.toml"
+
+
+def accuracy(path):
+    examples = jed.generate(jed.Scenario(modulations="BPSK QPSK", snr_db=15), 100, 256, seed=9)
+    named = [jed.classify(row, model=path)[0].label for row in examples.iq]
+    return np.mean(named == examples.truth["label"])
+
+
+def test_the_command_trains_a_model_that_works_and_keeps_it(recipe_path, tmp_path):
+    result = gr_jed("train", recipe_path, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "206/206" in result.stderr
+    assert accuracy(tmp_path / "small.onnx") > 0.95
+    training = jed.load_model(tmp_path / "small.onnx").metadata.training
+    assert training["data"]["clean"]["ranges"]["snr_db"] == "10:20"
+    assert "already exists" in gr_jed("train", recipe_path, cwd=tmp_path).stderr
+
+
+def test_a_resumed_run_ends_exactly_like_an_unbroken_one(recipe_path, tmp_path, monkeypatch):
+    recipe = replace(load_recipe(recipe_path), network=SMALL_PAPER)
+    unbroken = fitting.fit(recipe, tmp_path / "a.npz", CPU).state_dict()
+
+    update = fitting._update
+
+    def interrupted(*arguments):
+        if arguments[-1] == 20:
+            raise KeyboardInterrupt
+        update(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(fitting, "_update", interrupted)
+        fitting.fit(recipe, tmp_path / "b.npz", CPU)
+    assert '"step": 20' in str(np.load(tmp_path / "b.npz")["header"])
+    resumed = fitting.fit(recipe, tmp_path / "b.npz", CPU).state_dict()
+    assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
+
+    with pytest.raises(jed.JedError, match="another recipe"):
+        fitting.fit(replace(recipe, seed=5), tmp_path / "b.npz", CPU)
+    (tmp_path / "b.npz").write_bytes((tmp_path / "b.npz").read_bytes()[:999])
+    with pytest.raises(jed.JedError, match="damaged"):
+        fitting.fit(recipe, tmp_path / "b.npz", CPU)
+
+
+def test_batches_are_repeatable_and_never_repeat():
+    def batch(seed, index):
+        return SignalBatches(jed.Scenario(), steps=3, batch=4, lengths=[64], seed=seed)[index][0]
+
+    assert torch.equal(batch(0, 1), batch(0, 1))
+    seen = [batch(0, 0), batch(0, 1), batch(1, 0), torch.tensor(bursts(4, 64).view(np.float32))]
+    assert len(torch.cat([each.flatten() for each in seen]).unique()) == 4 * 512
+
+
+@pytest.mark.parametrize(
+    "options", [SMALL_PAPER, {"name": "paper", "layers": 4, "hidden": 512, "dense": 512}], ids=str
+)
+def test_the_papers_network_has_its_weights_and_exports(options, tmp_path):
+    network = build_network(5, **options)
+    layers, h, d = options["layers"], options["hidden"], options["dense"]
+    # The paper's equation 1, which counts one bias a gate and none in the dense layers.
+    counted = [p for name, p in network.named_parameters() if p.ndim == 2 or "bias_ih" in name]
+    assert (
+        sum(p.numel() for p in counted) == 4 * h * (2 * h * layers - h + layers + 2) + h * d + 5 * d
+    )
+    model = export(network, tmp_path / "a.onnx", Metadata(tuple(LABELS)))
+    assert model.predict(bursts(1, 33)[None]).shape == (1, 33, 5)
+
+
+def test_export_refuses_a_network_that_looks_ahead(tmp_path):
+    class Peeking(PaperNetwork):
+        def advance(self, frames, state):
+            logits, after = super().advance(frames, state)
+            return logits + frames.mean((1, 2), keepdim=True) * torch.arange(5), after
+
+    with pytest.raises(jed.JedError, match="causal"):
+        export(Peeking(5, 1, 15, 15), tmp_path / "a.onnx", Metadata(tuple(LABELS)))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["nuisance", "paper"])
+def test_shipped_models_are_their_recipes(name):
+    recipe, training = load_recipe(name), jed.load_model(name).metadata.training
+    assert training["network"] == recipe.network
+    assert training["examples"] == sum(stage.steps * stage.batch for stage in recipe.stages)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("learning_rate", "learning_speed", "learning_speed"),
+        ("{ clean = 1 }", "{ dirty = 1 }", r"no \[data.dirty\]"),
+        ("steps = 6\n", "steps = 0\n", "steps must be"),
+        ("[128]", "[100]", "multiples of the stride"),
+        ('"nuisance"', '"resnet"', "module:Class"),
+        ('"nuisance"', '"os:path"', "not a subclass"),
+        ("dense =", "width =", "width"),
+        ('"10:20"', "[10, 20]", "ambiguous"),
+    ],
+)
+def test_a_bad_recipe_names_its_cause(recipe_path, old, new, cause):
+    recipe_path.write_text(RECIPE.replace(old, new))
+    with pytest.raises(jed.JedError, match=cause):
+        train(load_recipe(recipe_path), recipe_path.with_suffix(".onnx"))
