@@ -1,0 +1,4 @@
+'[JED]':
+- jed_classifier
+- jed_scorer
+- jed_signal_source

@@ -1,0 +1,147 @@
+id: jed_classifier
+label: JED Classifier
+flags: [python]
+
+parameters:
+- id: model
+  label: Model
+  dtype: enum
+  options: [nuisance, paper, file]
+  option_labels: [nuisance, paper, From a file]
+- id: model_file
+  label: Model File
+  dtype: file_open
+  hide: ${ 'none' if model == 'file' else 'all' }
+- id: rule
+  label: Stop Rule
+  dtype: raw
+  default: None
+  options:
+  - None
+  - jed.rules.Fixed(1024)
+  - jed.rules.Threshold(level=0.9)
+  - jed.rules.Subset(duration=500)
+  - jed.rules.SubsetAboveThreshold(level=0.7, duration=500)
+  - jed.rules.DeltaThreshold(delta=0.2, duration=500)
+  option_labels:
+  - The model's own
+  - jed.rules.Fixed(1024)
+  - jed.rules.Threshold(level=0.9)
+  - jed.rules.Subset(duration=500)
+  - jed.rules.SubsetAboveThreshold(level=0.7, duration=500)
+  - jed.rules.DeltaThreshold(delta=0.2, duration=500)
+- id: sample_rate
+  label: Sample Rate
+  dtype: real
+  default: samp_rate
+- id: center
+  label: Center (Hz)
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if center or symbol_rate else 'part' }
+- id: symbol_rate
+  label: Symbol Rate
+  dtype: real
+  default: '0'
+- id: bandwidth
+  label: Bandwidth (Hz)
+  dtype: real
+  default: '0'
+  hide: part
+- id: burst_tag
+  label: Burst Tag
+  dtype: string
+  default: ''
+  hide: ${ 'none' if burst_tag else 'part' }
+- id: once_per_burst
+  label: One Decision a Burst
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if once_per_burst else 'part' }
+- id: holdoff
+  label: Hold-off (samples)
+  dtype: int
+  default: '0'
+  hide: ${ 'none' if holdoff else 'part' }
+- id: tag_start
+  label: Tag Position
+  dtype: enum
+  options: ['False', 'True']
+  option_labels: [Last sample, First sample (delays the stream)]
+  hide: part
+- id: probabilities
+  label: Probabilities Output
+  dtype: enum
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
+- id: label_count
+  label: The Model's Labels
+  dtype: int
+  default: '5'
+  hide: ${ 'part' if probabilities == 'True' and model == 'file' else 'all' }
+
+inputs:
+- domain: stream
+  dtype: complex
+- domain: message
+  id: reset
+  optional: true
+
+outputs:
+- domain: stream
+  dtype: complex
+- label: probabilities
+  domain: stream
+  dtype: float
+  vlen: ${ label_count if model == 'file' else 5 }
+  hide: ${ probabilities != 'True' }
+- domain: message
+  id: decisions
+  optional: true
+
+asserts:
+- ${ sample_rate > 0 }
+- ${ abs(center) <= sample_rate / 2 }
+- ${ symbol_rate == 0 or sample_rate / 100000 <= symbol_rate <= sample_rate / 1.5 }
+- ${ bandwidth == 0 or 0 < symbol_rate / 2 <= bandwidth <= sample_rate }
+- ${ holdoff >= 0 }
+- ${ model != 'file' or len(model_file) > 0 }
+
+templates:
+  imports: from gnuradio import jed
+  make: |-
+    jed.classifier(
+        model=${ model_file if model == 'file' else repr(str(model)) },
+        rule=${rule},
+        sample_rate=${sample_rate},
+        center=(${center}),
+        bandwidth=(${bandwidth}) or None,
+        symbol_rate=(${symbol_rate}) or None,
+        burst_tag=${burst_tag} or None,
+        holdoff=${holdoff},
+        once_per_burst=${once_per_burst},
+        tag_start=${tag_start},
+        probabilities=${probabilities},
+    )
+  # Companion would rewrite a keyword that shares its name with a variable.
+  callbacks:
+  - "update(**{'rule': ${rule}, 'holdoff': ${holdoff}})"
+  - >-
+    update(**{'sample_rate': ${sample_rate}, 'center': ${center},
+    'bandwidth': (${bandwidth}) or None, 'symbol_rate': (${symbol_rate}) or None})
+
+documentation: |-
+  Names the modulation (BPSK, QPSK, 8PSK, 16QAM, 64QAM or unknown) from just enough samples, and passes the stream and its tags through unchanged.
+
+  Each decision is the tag jed_decision and a message on the port "decisions": a dict with start, count, label, confidence, probabilities, reason and symbol_rate.
+
+  For a real signal, give Center (from the middle of the stream) and Symbol Rate, which may be up to 2% off. With a Symbol Rate of 0 the stream must already have 2, 4 or 8 samples a symbol. Bandwidth, unless 0, narrows the filter to keep a neighbour out.
+
+  Stop Rule can be edited: pick one and change its numbers.
+
+  A new observation starts at the tags rx_freq, rx_rate and rx_time, at the Burst Tag, after rx_eob, and at any message on "reset". Retuning a Soapy source by a callback makes no tag, so send a message then.
+
+  Hold-off skips samples between observations, to save processor time. Tag Position "First sample" suits routing to a demodulator. The probabilities output is one vector a sample; split it with Vector to Streams for a time sink.
+
+file_format: 1

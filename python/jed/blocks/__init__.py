@@ -1,0 +1,1 @@
+"""GNU Radio blocks. Only this package imports GNU Radio."""

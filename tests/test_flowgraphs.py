@@ -1,0 +1,130 @@
+"""Compiles each example with grcc, and runs it."""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import soundfile
+from support import ROOT, SHARED, burst, needs_shared
+
+BLOCKS = Path(sys.prefix) / "share/gnuradio/grc/blocks"
+
+
+@pytest.fixture
+def environment(tmp_path):
+    extra = {"GRC_BLOCKS_PATH": str(BLOCKS), "QT_QPA_PLATFORM": "offscreen", "HOME": str(tmp_path)}
+    return {**os.environ, **extra, "PYTHONUNBUFFERED": "1"}
+
+
+@pytest.fixture
+def grcc(tmp_path, environment):
+    def compile_(path):
+        command = [sys.executable, "/usr/bin/grcc", "-o", tmp_path, ROOT / "examples" / path]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+
+    return compile_
+
+
+@pytest.fixture
+def compiled(tmp_path, grcc):
+    def script(name):
+        result = grcc(f"{name}.grc")
+        assert result.returncode == 0, result.stdout + result.stderr
+        return tmp_path / f"{name}.py"
+
+    return script
+
+
+def output_of(environment, *arguments):
+    command = [sys.executable, *arguments]
+    return subprocess.check_output(command, env=environment, text=True, timeout=120)
+
+
+def tagged_samples(output):
+    covered = Counter()
+    for count, label in re.findall(r"\(count \. (\d+)\).*?\(label \. (\w+)\)", output):
+        covered[label] += int(count)
+    return covered
+
+
+def test_generator_display_shows_truth_beside_decision(compiled, environment, tmp_path):
+    compiled("generator_to_classifier")
+    script = """
+import time
+from PyQt5 import Qt
+from generator_to_classifier import generator_to_classifier
+application = Qt.QApplication([])
+graph = generator_to_classifier()
+graph.set_snr_db(25)
+graph.set_samp_rate(100_000)
+graph.source.update(modulations="QPSK")
+graph.start()
+graph.show()
+while graph.scorer.decisions < 5:
+    application.processEvents()
+    time.sleep(0.01)
+graph.stop()
+graph.wait()
+application.processEvents()
+print([box.text() for box in graph.findChildren(Qt.QLabel)])
+"""
+    shown = output_of({**environment, "PYTHONPATH": str(tmp_path)}, "-c", script)
+    assert "QPSK at 25.0 dB" in shown
+    assert re.search(r"QPSK at \d+%, after \d+ samples", shown)
+
+
+def test_file_flowgraph_tags_audio(compiled, environment, tmp_path):
+    iq = burst(50_000, modulations="QPSK", samples_per_symbol=40, snr_db=20, carrier_offset=0.03125)
+    soundfile.write(tmp_path / "a.wav", 0.1 * iq.real, 48_000)
+    arguments = ["--path", tmp_path / "a.wav", "--center", "1500", "--symbol-rate", "1200"]
+    output = output_of(environment, compiled("file_to_classifier"), *arguments)
+    assert tagged_samples(output).keys() == {"QPSK"}
+
+
+@needs_shared
+def test_file_flowgraph_tags_a_real_satellite_as_bpsk(compiled, environment):
+    path = SHARED / "recordings/satellite-recordings/by02.wav"
+    covered = tagged_samples(output_of(environment, compiled("file_to_classifier"), "--path", path))
+    # The rest of the file is noise.
+    assert covered["BPSK"] > 65_000
+    assert covered["BPSK"] + covered["unknown"] > 0.98 * covered.total()
+
+
+def test_sdr_flowgraph_through_a_replay_driver(compiled, environment, tmp_path):
+    (tmp_path / "soapy").mkdir()
+    build = ["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    source, module = ROOT / "tests/soapy_replay.cc", tmp_path / "soapy/libjedreplay.so"
+    subprocess.run([*build, source, "-o", module, "-lSoapySDR"], check=True)
+    settings = {"samples_per_symbol": 1024 / 72, "carrier_offset": 100 / 1024, "snr_db": 15}
+    burst(100_000, modulations="QPSK", **settings).tofile(tmp_path / "air.cf32")
+    environment["SOAPY_SDR_PLUGIN_PATH"] = str(module.parent)
+    environment["JED_REPLAY_FILE"] = str(tmp_path / "air.cf32")
+    command = [sys.executable, compiled("sdr_to_classifier"), "--driver", "jedreplay"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as graph:
+        watchdog = threading.Timer(60, graph.kill)
+        watchdog.start()
+        decisions = (line for line in graph.stdout if "label" in line)
+        lines = [next(decisions, "") for _ in range(3)]
+        watchdog.cancel()
+        graph.kill()
+    # Each overflow repeats the source's tags, which cuts the hold-off short.
+    assert re.findall(r"start \. (\d+)", "".join(lines)) == ["0", "100000", "200000"]
+    assert all("label . QPSK" in line for line in lines)
+
+
+def test_embedded_block_and_headless_script(compiled, environment):
+    for script in (compiled("embedded_classifier"), ROOT / "examples/headless.py"):
+        assert len(re.findall("[BQ]PSK", output_of(environment, script))) == 10
+
+
+def test_companion_refuses_an_impossible_setting(grcc, tmp_path):
+    text = (ROOT / "examples/file_to_classifier.grc").read_text()
+    (tmp_path / "bad.grc").write_text(text.replace("center: center", "center: 30000"))
+    result = grcc(tmp_path / "bad.grc")
+    assert result.returncode != 0
+    assert "abs(center)" in result.stdout + result.stderr
