@@ -1,0 +1,67 @@
+"""The `gr_jed` command. Each subcommand imports what it needs only when it runs."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from .. import __version__
+from ..errors import JedError
+from . import classify, demo, generate, train
+
+COMMANDS = (demo, classify, generate, train)
+TRAINING_PACKAGES = ("torch", "onnx", "tqdm", "matplotlib")
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # Otherwise -1.2e3 and -5:5 are taken for options.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _Parser(
+        prog="gr_jed", description="Name a signal's modulation from just enough of it."
+    )
+    parser.add_argument("--version", action="version", version=f"gr_jed {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in COMMANDS:
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    options = parser.parse_args(arguments)
+
+    warnings.formatwarning = lambda message, *_: f"gr_jed: warning: {message}\n"  # type: ignore[assignment]
+    try:
+        options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has gone, as `head` does; keep the exit from flushing into it again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (JedError, MemoryError) as error:
+        return _fail(str(error) or "out of memory")
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINING_PACKAGES:
+            raise
+        return _fail(f"this needs {error.name}; in the checkout, run ./scripts/setup train")
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"gr_jed: {message}", file=sys.stderr)
+    return 1

@@ -1,0 +1,51 @@
+"""Run generated signals through a flowgraph, and print truth beside decision."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from ..errors import check_count
+from .options import add_classifier_options, add_signal_options, signal_settings
+
+ROW = "{:<7}{:>9}{:>16}   {:<9}{:>10}{:>9}{}"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--bursts", type=int, default=20, help="how many (default 20)")
+    add_classifier_options(parser)
+    add_signal_options(parser)
+
+
+def run(options: Namespace) -> None:
+    from gnuradio import blocks, gr
+
+    from .. import Engine, classifier, scorer, signal_source
+    from ..blocks.runner import run as run_flowgraph
+
+    check_count("bursts", options.bursts, 1, 100_000)
+    engine = Engine(options.model, options.rule)
+    length = engine.rule.limit(engine.model.metadata) * engine.model.stride
+    source = signal_source(options.scenario, length, options.seed, **signal_settings(options))
+    namer = classifier(engine.model, engine.rule, burst_tag="jed_truth", once_per_burst=True)
+    rows: list[str] = []
+    judge = scorer(on_pair=lambda truth, decision: rows.append(_row(truth, decision)))
+    flowgraph = gr.top_block()
+    flowgraph.connect(
+        source, blocks.head(gr.sizeof_gr_complex, options.bursts * length), namer, judge
+    )
+    run_flowgraph(flowgraph, namer)
+    print(ROW.format("truth", "Es/N0", "samples/symbol", "decision", "confidence", "samples", ""))
+    print(*rows, judge.summary(), sep="\n")
+
+
+def _row(truth: dict[str, Any], decision: dict[str, Any]) -> str:
+    return ROW.format(
+        truth["label"],
+        f"{truth['snr_db']:.1f} dB",
+        f"{truth['samples_per_symbol']:.3g}",
+        decision["label"],
+        f"{decision['confidence']:.0%}",
+        decision["count"],
+        "" if truth["label"] == decision["label"] else "  miss",
+    )

@@ -1,0 +1,82 @@
+"""Write test signals to a file: SigMF with the truth as annotations, or raw samples."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import SettingError, check_count, check_range
+from ..files import atomic_write, refuse_existing
+from .options import add_signal_options, signal_settings
+
+if TYPE_CHECKING:
+    from ..synthesis import Bursts
+
+BATCH_SAMPLES = 1 << 20
+LONGEST_BURST, MOST_BURSTS = 1 << 27, 1_000_000
+INTEGER_LEVEL = 0.2  # of full scale, which leaves the peaks 14 dB
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="ends in .sigmf-data, .cf32, .cs16, .cs8 or .cu8")
+    add("--bursts", type=int, default=10, help="how many (default 10)")
+    add("--burst-length", type=int, default=4096, metavar="N", help="samples (default 4096)")
+    add("--rate", type=float, metavar="HZ", help="a sample rate to note in SigMF metadata")
+    add_signal_options(parser)
+
+
+def run(options: Namespace) -> None:
+    from ..recordings.raw import EXTENSIONS, encode
+    from ..recordings.sigmf import SIGMF_SUFFIXES, describe_as_sigmf
+    from ..synthesis import Scenario, generate
+
+    scenario = Scenario(options.scenario, **signal_settings(options))
+    count, length, suffix = options.bursts, options.burst_length, options.file.suffix.lower()
+    check_count("bursts", count, 1, MOST_BURSTS)
+    check_count("burst_length", length, 1, LONGEST_BURST)
+    if options.rate is not None:
+        check_range("rate", options.rate, 1e-9, 1e15)
+    if suffix in SIGMF_SUFFIXES:
+        meta, data = (options.file.with_suffix(each) for each in SIGMF_SUFFIXES)
+        refuse_existing(meta)
+    elif suffix in EXTENSIONS:
+        meta, data = None, options.file
+    else:
+        raise SettingError(f"{options.file} must end in .sigmf-data, .cf32, .cs16, .cs8 or .cu8")
+    refuse_existing(data)
+
+    format, annotations = EXTENSIONS.get(suffix, "cf32"), []
+    batch = max(1, BATCH_SAMPLES // length)
+    with atomic_write(data) as file:
+        for first in range(0, count, batch):
+            bursts = generate(
+                scenario, min(batch, count - first), length, seed=options.seed, first=first
+            )
+            file.write(encode(bursts.iq if format == "cf32" else bursts.iq * INTEGER_LEVEL, format))
+            if meta:
+                annotations += _annotations(bursts, first)
+        if meta:
+            with atomic_write(meta) as meta_file:
+                meta_file.write(describe_as_sigmf(options.rate, annotations))
+    print(f"Wrote {count} bursts of {length} samples to {data}")
+
+
+def _annotations(bursts: Bursts, first: int) -> list[dict[str, Any]]:
+    count, length = bursts.iq.shape
+    truth = {name: column.tolist() for name, column in bursts.truth.items()}
+    labels = truth.pop("label")
+    return [
+        {
+            "core:sample_start": (first + row) * length,
+            "core:sample_count": length,
+            "core:label": labels[row],
+            # JSON has no infinity, so a burst without noise has no SNR.
+            **{
+                f"jed:{name}": each[row] for name, each in truth.items() if math.isfinite(each[row])
+            },
+        }
+        for row in range(count)
+    ]

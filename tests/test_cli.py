@@ -1,0 +1,114 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gnuradio import jed
+from gnuradio.jed.cli import main
+from gnuradio.jed.cli.options import SIGNAL_SETTINGS
+from support import assert_same_decisions, burst, bursts, gr_jed
+
+
+def test_demo_prints_truth_beside_decision():
+    result = gr_jed("demo", "--bursts", 6, "--modulations", "BPSK,QPSK", "--snr-db", "12:20")
+    heading, *rows, summary = result.stdout.splitlines()
+    assert heading.startswith("truth") and len(rows) == 6
+    assert all(row.split()[0] == row.split()[4] for row in rows)
+    assert summary.startswith("6 of 6 right")
+
+
+def test_json_is_the_librarys_decisions_and_nothing_else(tmp_path):
+    iq = bursts(80, 4096)
+    iq.tofile(tmp_path / "a.bin")
+    result = gr_jed("classify", tmp_path / "a.bin", "--format", "cf32", "--json")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert_same_decisions(
+        [json.loads(line) for line in result.stdout.splitlines()], jed.classify(iq)
+    )
+
+
+@pytest.mark.parametrize("suffix", ["cf32", "cs16", "cs8", "cu8", "sigmf-data"])
+def test_what_is_generated_is_classified(tmp_path, suffix, capsys):
+    path = str(tmp_path / f"a.{suffix}")
+    made = "--modulations qpsk --snr-db 20 --samples-per-symbol 10 --carrier-offset -0.12"
+    assert main(["generate", path, "--bursts", "1", "--burst-length", "9000", *made.split()]) == 0
+    hints = (
+        "--rate 1e4 --center -1.2e3 --symbol-rate 990 --start 1000 --count 6000 --rule fixed:4096"
+    )
+    assert main(["classify", path, *hints.split()]) == 0
+    _, _, row, shares = capsys.readouterr().out.splitlines()
+    assert row.split()[:3] == ["1000", "6000", "QPSK"]
+    assert float(row.split()[-1]) == pytest.approx(1000, abs=1)
+    assert shares.endswith("QPSK 100%")
+
+
+def test_generated_sigmf_holds_the_truth(tmp_path):
+    main(["generate", str(tmp_path / "a.sigmf-meta"), "--bursts", "300", "--snr-db", "-5:5"])
+    expected = jed.generate(jed.Scenario(snr_db=(-5, 5)), 300, 4096)
+    assert np.array_equal(np.fromfile(tmp_path / "a.sigmf-data", np.complex64), expected.iq.ravel())
+    last = json.loads((tmp_path / "a.sigmf-meta").read_text())["annotations"][-1]
+    assert last["core:sample_start"] == 299 * 4096
+    assert last["core:label"] == expected.truth["label"][-1]
+    assert last["jed:snr_db"] == expected.truth["snr_db"][-1]
+
+
+def test_every_setting_has_an_option():
+    assert set(SIGNAL_SETTINGS) == {"modulations", *jed.Scenario().ranges}
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("classify missing.cf32", "does not exist"),
+        ("classify .", "not a regular file"),
+        ("classify junk.bin", "--format"),
+        ("classify junk.wav", "as WAV"),
+        ("classify empty.cu8", "no samples"),
+        ("classify junk.sigmf-meta", "not valid SigMF"),
+        ("classify lone.sigmf-data", "needs lone.sigmf-meta"),
+        ("classify good.cf32 --model junk.onnx", "damaged"),
+        ("classify good.cf32 --model missing.onnx", "no model"),
+        ("classify good.cf32 --start 5000", "only 1000 samples"),
+        ("classify good.cf32 --count 0", "count must be"),
+        ("classify good.cf32 --rate 0", "sample_rate must be"),
+        ("classify good.cf32 --rate 48000 --center 30000", "center must be"),
+        ("classify good.cf32 --rate fast", "--rate"),
+        ("classify good.cf32 --rule fixed:-1", "samples must be"),
+        ("generate good.cf32", "already exists"),
+        ("generate new.mp3", "must end in"),
+        ("generate new.cf32 --rolloff 2", "rolloff must be"),
+        ("generate new.cf32 --seed -1", "seed must be"),
+        ("generate good.cf32/new.cf32", "good.cf32"),
+        ("demo --bursts 0", "bursts must be"),
+        ("train missing.toml", "no recipe"),
+        ("train junk.toml", "junk.toml"),
+    ],
+)
+def test_bad_input_gets_one_clear_line_and_changes_nothing(tmp_path, command, cause):
+    burst(1000).tofile(tmp_path / "good.cf32")
+    (tmp_path / "empty.cu8").touch()
+    for name in ("bin", "wav", "onnx", "toml", "sigmf-meta"):
+        (tmp_path / f"junk.{name}").write_bytes(bytes(range(256)))
+    (tmp_path / "lone.sigmf-data").write_bytes(bytes(8))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = gr_jed(*command.split(), cwd=tmp_path)
+    assert result.returncode > 0 and result.stdout == ""
+    assert len(result.stderr.splitlines()) == 1 and cause in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(("how", "status"), [("close", 141), ("interrupt", 130)])
+def test_a_closed_pipe_and_ctrl_c_end_quietly(tmp_path, how, status):
+    bursts(500, 4096).tofile(tmp_path / "a.cf32")
+    command = [Path(sys.executable).with_name("gr_jed"), "classify", tmp_path / "a.cf32", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        if how == "close":
+            process.stdout.close()
+        else:
+            process.send_signal(signal.SIGINT)
+            process.stdout.read()
+        assert (process.stderr.read(), process.wait(30)) == (b"", status)
