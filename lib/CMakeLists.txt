@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 add_library(jed-synthesiser OBJECT burst.cc modulation.cc pulse.cc scenario.cc synthesiser.cc)
 target_include_directories(jed-synthesiser PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(jed-synthesiser PRIVATE -fopenmp-simd)
 
 if(NOT JED_GNURADIO)
     return()

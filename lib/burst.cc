@@ -97,10 +97,13 @@ void burst::shape(block& out)
     const auto used = static_cast<std::size_t>(end);
     while (d_symbols.size() < used + d_pulse.span())
         d_symbols.push_back(draw_symbol());
-    for (int n = 0; n < static_cast<int>(block_size); ++n) {
-        const double clock = d_symbol_clock + n * d_symbols_per_sample;
-        const int whole = static_cast<int>(clock);
-        out[n] = d_pulse.shape(&d_symbols[whole], clock - whole);
+    // A whole-number clock is quicker to split, and is set right again every block.
+    constexpr double tick = 0x1p32;
+    auto clock = static_cast<std::uint64_t>(d_symbol_clock * tick);
+    const auto step = static_cast<std::uint64_t>(d_symbols_per_sample * tick);
+    for (auto& sample : out) {
+        sample = d_pulse.shape(&d_symbols[clock >> 32], static_cast<std::uint32_t>(clock));
+        clock += step;
     }
     d_symbols.erase(d_symbols.begin(), d_symbols.begin() + used);
     d_symbol_clock = end - used;
@@ -121,11 +124,15 @@ void burst::mix(block& out)
     auto carrier = std::polar(d_signal_amplitude, d_carrier_phase);
     auto turn = std::polar(1.0, 2 * pi * (d_carrier_offset + drift / 2));
     const auto chirp = std::polar(1.0, 2 * pi * drift);
-    for (auto& sample : out) {
-        sample = times(sample, std::complex<float>(carrier));
+    block oscillator;
+    for (auto& value : oscillator) {
+        value = carrier;
         carrier = times(carrier, turn);
-        turn = times(turn, chirp);
+        if (drift != 0)
+            turn = times(turn, chirp);
     }
+    for (std::size_t n = 0; n < block_size; ++n)
+        out[n] = times(out[n], oscillator[n]);
     const double cycles = block_size * (d_carrier_offset + drift * block_size / 2);
     d_carrier_phase = std::remainder(d_carrier_phase + 2 * pi * cycles, 2 * pi);
     d_carrier_offset = std::remainder(d_carrier_offset + drift * block_size, 1);

@@ -24,7 +24,7 @@ double root_raised_cosine(double t, double rolloff)
 // The tails fall more slowly as the roll-off shrinks.
 std::size_t span_for(double rolloff)
 {
-    return 4 * static_cast<std::size_t>(std::clamp(std::ceil(1.4 / (rolloff + 1e-6)), 4.0, 32.0));
+    return 16 * static_cast<std::size_t>(std::min(std::ceil(0.35 / (rolloff + 1e-6)), 8.0));
 }
 
 } // namespace

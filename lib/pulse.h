@@ -2,6 +2,8 @@
 #pragma once
 
 #include <complex>
+#include <cstdint>
+#include <cstring>
 #include <vector>
 
 namespace gr::jed
@@ -18,32 +20,45 @@ public:
     /// How many symbols contribute to one sample.
     std::size_t span() const { return d_span; }
 
-    /// The waveform of span() symbols, `fraction` (0 to 1) of a symbol after number span() / 2 - 1.
-    std::complex<float> shape(const std::complex<float>* symbols, double fraction) const
+    /// The waveform of span() symbols, `fraction` / 2^32 of a symbol after number span() / 2 - 1.
+    std::complex<float> shape(const std::complex<float>* symbols, std::uint32_t fraction) const
     {
-        const double position = fraction * phases;
-        const int phase = static_cast<int>(position);
-        const float blend = static_cast<float>(position - phase);
+        const std::size_t phase = fraction / phase_step;
+        const float blend = static_cast<float>(fraction % phase_step) / phase_step;
         const std::size_t width = 2 * d_span;
         const float* before = &d_taps[phase * width];
         const float* after = before + width;
         const float* parts = reinterpret_cast<const float*>(symbols);
-        // Separate sums let the compiler vectorise without reordering additions.
-        float sums[lanes] = {};
-        for (std::size_t at = 0; at < width; at += lanes) {
-#pragma omp simd
-            for (std::size_t lane = 0; lane < lanes; ++lane) {
-                const std::size_t k = at + lane;
-                sums[lane] += parts[k] * (before[k] + blend * (after[k] - before[k]));
-            }
+        quad early{}, late{};
+        for (std::size_t k = 0; k < width; k += 32) {
+            early += dot<32>(parts + k, before + k);
+            late += dot<32>(parts + k, after + k);
         }
-        return {(sums[0] + sums[4]) + (sums[2] + sums[6]),
-                (sums[1] + sums[5]) + (sums[3] + sums[7])};
+        const quad sums = early + blend * (late - early);
+        return {sums[0] + sums[2], sums[1] + sums[3]};
     }
 
 private:
     static constexpr int phases = 32;
-    static constexpr std::size_t lanes = 8;
+    static constexpr std::uint32_t phase_step = (1ull << 32) / phases;
+
+    // Two complex numbers in a register. Left to itself, the compiler keeps the sums in memory.
+    using quad = float __attribute__((vector_size(16)));
+    static quad load(const float* from)
+    {
+        quad value;
+        std::memcpy(&value, from, sizeof value);
+        return value;
+    }
+
+    // Summed as a tree, so that the additions do not wait for one another.
+    template <int count> static quad dot(const float* a, const float* b)
+    {
+        if constexpr (count == 4)
+            return load(a) * load(b);
+        else
+            return dot<count / 2>(a, b) + dot<count / 2>(a + count / 2, b + count / 2);
+    }
 
     double d_rolloff;
     std::size_t d_span;
