@@ -18,6 +18,7 @@ parameters:
   default: None
   options:
   - None
+  - jed.rules.OptimalStop(cost=0.1)
   - jed.rules.Fixed(1024)
   - jed.rules.Threshold(level=0.9)
   - jed.rules.Subset(duration=500)
@@ -25,6 +26,7 @@ parameters:
   - jed.rules.DeltaThreshold(delta=0.2, duration=500)
   option_labels:
   - The model's own
+  - jed.rules.OptimalStop(cost=0.1)
   - jed.rules.Fixed(1024)
   - jed.rules.Threshold(level=0.9)
   - jed.rules.Subset(duration=500)
@@ -138,7 +140,7 @@ documentation: |-
 
   For a real signal, give Center (from the middle of the stream) and Symbol Rate, which may be up to 2% off. With a Symbol Rate of 0 the stream must already have 2, 4 or 8 samples a symbol. Bandwidth, unless 0, narrows the filter to keep a neighbour out.
 
-  Stop Rule can be edited: pick one and change its numbers.
+  Stop Rule can be edited: pick one and change its numbers. The model's own is OptimalStop with a cost that favours accuracy; a higher cost, up to 0.5, decides sooner.
 
   A new observation starts at the tags rx_freq, rx_rate and rx_time, at the Burst Tag, after rx_eob, and at any message on "reset". Retuning a Soapy source by a callback makes no tag, so send a message then.
 

@@ -11,6 +11,10 @@ from support import assert_same_decisions, burst, bursts
 SETTINGS = {
     "as is": {},
     "paper": {"model": "paper", "rule": "delta-threshold:0.2,200"},
+    "hasty": {"rule": "optimal:0.2"},
+    "regular": {"rule": "fixed:256"},
+    "cut off": {"rule": "threshold:0.95,256"},
+    "paper, optimal": {"model": "paper"},
     "shifted": {"center": 0.004},
     "tuned": {"center": 0.002, "symbol_rate": 1 / 9.1},
     "tuned briefly": {"symbol_rate": 1 / 9.1, "rule": "fixed:128"},

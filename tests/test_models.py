@@ -49,13 +49,18 @@ def test_a_users_own_model_runs(tmp_path):
         (OWN_MODEL, {"format_version": 99}, "upgrade gr-jed"),
         (OWN_MODEL, {"labels": ["I", "Q", "X"]}, r"not \[1, 1, 3\]"),
         (OWN_MODEL, {"labels": 7}, "metadata is not valid"),
+        (
+            OWN_MODEL,
+            {"stop": {"spacing": 1, "exponents": [1], "costs": [], "savings": []}},
+            "fit is damaged",
+        ),
         (OWN_MODEL, {"stride": 0}, "stride must be"),
         (OWN_MODEL.replace("TIME", "1"), {}, "does not meet the contract"),
         (OWN_MODEL.replace("iq", "x"), {}, "inputs must be 'iq'"),
         (OWN_MODEL.replace("next_state", "new_state"), {}, "next_state_sum"),
         (OWN_MODEL.replace("Softmax<axis = 2>", "Exp"), {}, "add up to 1"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_model_that_breaks_the_contract_is_refused(tmp_path, text, changes, cause):
     with pytest.raises(jed.JedError, match=cause):
@@ -76,7 +81,7 @@ def test_a_shipped_file_is_small_and_whole_by_itself(name):
 
 @pytest.mark.parametrize(
     ("name", "count", "floors"),
-    [("nuisance", 4000, {1024: 0.74, 2048: 0.8}), ("paper", 1500, {1024: 0.52})],
+    [("nuisance", 4000, {1024: 0.76, 2048: 0.81}), ("paper", 1500, {1024: 0.52})],
 )
 def test_accuracy_on_fresh_examples(name, count, floors):
     model, examples = jed.load_model(name), jed.generate("nuisance", count, max(floors), seed=31)
@@ -102,7 +107,7 @@ def test_gnu_radios_own_modulator_is_recognised(label, rate, hints):
 @pytest.mark.parametrize("hints", [{}, {"center": 0.1, "symbol_rate": 0.09}], ids=str)
 def test_noise_is_unknown_and_never_confident(hints):
     decisions = jed.classify(burst(1_000_000, modulations="noise"), **hints)
-    assert share_named(decisions) < 0.05
+    assert share_named(decisions) < 0.03
     assert np.quantile([each.confidence for each in decisions], 0.99) < 0.6
 
 

@@ -1,3 +1,7 @@
+import os
+import socket
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +11,12 @@ from gnuradio import jed
 from gnuradio.jed.metadata import Metadata
 from gnuradio.jed.training import fit as fitting
 from gnuradio.jed.training.data import SignalBatches
-from gnuradio.jed.training.export import export
+from gnuradio.jed.training.exporting import export
 from gnuradio.jed.training.networks import build_network
 from gnuradio.jed.training.networks.paper import PaperNetwork
 from gnuradio.jed.training.pipeline import train
 from gnuradio.jed.training.recipe import load_recipe
-from support import LABELS, bursts, gr_jed
+from support import LABELS, burst, bursts, gr_jed
 
 RECIPE = """
 labels = ["BPSK", "QPSK"]
@@ -147,3 +151,62 @@ def test_a_bad_recipe_names_its_cause(recipe_path, old, new, cause):
     recipe_path.write_text(RECIPE.replace(old, new))
     with pytest.raises(jed.JedError, match=cause):
         train(load_recipe(recipe_path), recipe_path.with_suffix(".onnx"))
+
+
+OWN_NETWORK = """
+import os
+import torch
+from gnuradio.jed.training import StreamingNetwork
+
+
+class Squarer(StreamingNetwork):
+    stride = 32
+
+    def __init__(self, classes, scale):
+        super().__init__()
+        self.scale, self.head = scale, torch.nn.Linear(1, classes)
+        self.state_shapes = {"totals": (1, 3)}
+
+    def advance(self, frames, state):
+        i, q = frames.reshape(frames.shape[0], -1, self.stride, 2).unbind(3)
+        sums = torch.stack([i * i - q * q, 2 * i * q, i * i + q * q], 3).sum(2)
+        totals = state["totals"] + sums.cumsum(1)
+        line = totals[:, :, :2].norm(dim=2, keepdim=True) / (totals[:, :, 2:] + 1e-9)
+        if self.training:
+            with open(f"rank{os.environ.get('RANK')}.log", "a") as log:
+                print(len(frames), frames.sum().item(), self.head.weight.sum().item(), file=log)
+        return self.head(self.scale * (line - 0.5)), {"totals": totals[:, -1:]}
+"""
+
+
+def test_two_processes_train_a_users_own_network_in_step(recipe_path, tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_NETWORK)
+    own = RECIPE.replace('"nuisance"\ndense = 16\nhidden = 16', '"mine:Squarer"\nscale = 20')
+    recipe_path.write_text(own.replace("[data.clean]", '[data.clean]\npreset = "sample"'))
+    launch = "-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port"
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    subprocess.run(
+        [
+            sys.executable,
+            *launch.split(),
+            port,
+            "-m",
+            "gnuradio.jed",
+            "train",
+            recipe_path,
+            "--device",
+            "cpu",
+        ],
+        cwd=tmp_path,
+        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+        check=True,
+    )
+    first, second = (np.loadtxt(tmp_path / f"rank{rank}.log") for rank in (0, 1))
+    assert first.shape == (206, 3)
+    assert set(first[:, 0]) == {8}, "each takes half of the batch"
+    assert np.all(first[:, 1] != second[:, 1]), "on its own examples"
+    assert np.array_equal(first[:, 2], second[:, 2]), "with the same weights"
+    for label in ("BPSK", "QPSK"):
+        iq = burst(2000, preset="sample", modulations=label, snr_db=15)
+        assert jed.classify(iq, model=tmp_path / "small.onnx", rule="optimal:0.1")[0].label == label

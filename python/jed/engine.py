@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from .decision import Decision, Reason
 from .errors import SettingError, check_count
 from .frames import FrameQueue
+from .lookahead import Lookahead
 from .metadata import UNKNOWN
 from .model import DEFAULT_MODEL, Floats, Model, Samples, load_model
-from .rules import Rule, default_rule, parse_rule, whole_frames
+from .rules import Rule, Watch, default_rule, parse_rule
 from .tuning import Tuning, make_tuner
 
 PIECE_SAMPLES = 1 << 16  # a longer chunk is taken in pieces, so memory stays flat
@@ -61,12 +62,12 @@ class Engine:
         self._on_frames = on_frames
         self._limit = self.rule.limit(self.model.metadata)
         self._blank_state = self.model.initial_state()
-        self._lookahead = whole_frames(self.model.lookahead, self.model.stride)
+        self._lookahead = Lookahead(self.model, self.rule)
         self.position = int(first_sample)
         """The index of the next input sample."""
         self._restart(self.position)
         # What follows a decision in its piece is wasted by a pause, so pieces are then short.
-        short = round(self.model.lookahead * self._tuner.inputs_per_output)
+        short = round(self._lookahead.call * self.model.stride * self._tuner.inputs_per_output)
         self._piece = min(short, PIECE_SAMPLES) if self._pause else PIECE_SAMPLES
 
     @property
@@ -115,12 +116,13 @@ class Engine:
         self._origin = origin
         self._tuner = make_tuner(self.tuning, self.model.metadata.samples_per_symbol)
         self._frames = FrameQueue(self.model)
+        self._lookahead.forget()
         self._begin(origin)
 
     def _begin(self, start: int) -> None:
         self._start = start
         self._state = self._blank_state
-        self._watch = self.rule.watch(self.model.metadata)
+        self._watch: Watch | None = None
         self._seen = 0
         self._heard = False
         self._latest: Floats | None = None
@@ -133,6 +135,7 @@ class Engine:
                 continue
             end = self._origin + self._tuner.inputs_for(self._frames.position)
             decisions.append(self._decision(end, reason))
+            self._lookahead.note(self._seen)
             if self._pause:
                 self.position = end
                 self._restart(end + self._pause)
@@ -141,29 +144,36 @@ class Engine:
         return decisions
 
     def _step(self) -> Reason | None:
-        """Run the model over some frames, and keep those up to the first stop."""
+        """Take frames up to the first stop, or as many as one call of the model covers."""
         frames, stride = self._frames, self.model.stride
         # Replayed frames all end on one input sample, so only the last of them can stop.
         deferred = max(0, (self._tuner.replayed - frames.position) // stride - 1)
         allowed = max(self._limit - self._seen, deferred + 1)
-        count = min(len(frames), allowed, self._lookahead)
-        output, self._state = self.model.advance(frames.peek(count), self._state)
-        probabilities = output[0]
-        stops = self._watch(probabilities)
-        stops[:deferred] = False
-        first = int(stops.argmax())
-        used = first + 1 if stops[first] else count
+        foreseen = not (self._seen or deferred or self._pause) and self._lookahead.foresee(frames)
+        probabilities, met = foreseen or self._run(min(len(frames), allowed), deferred)
+        used = len(probabilities)
 
         if self._on_frames:
             ends = range(frames.position + stride, frames.position + used * stride + 1, stride)
             self._on_frames(
-                [self._origin + self._tuner.inputs_for(end) for end in ends], probabilities[:used]
+                [self._origin + self._tuner.inputs_for(end) for end in ends], probabilities
             )
         self._heard = self._heard or frames.heard_anything(used)
-        self._latest = probabilities[used - 1]
+        self._latest = probabilities[-1]
         self._seen += used
         frames.pop(used)
-        return "rule" if stops[first] else "limit" if used == allowed else None
+        return "rule" if met else "limit" if used == allowed else None
+
+    def _run(self, most: int, deferred: int) -> tuple[Floats, bool]:
+        """Return the probabilities up to the first stop, and whether there was one."""
+        self._watch = self._watch or self.rule.watch(self.model.metadata)
+        count = min(most, self._lookahead.frames(self._seen))
+        output, self._state = self.model.advance(self._frames.peek(count), self._state)
+        probabilities = self.model.calibrate(output[0], self._seen)
+        stops = self._watch(probabilities).tolist()
+        if True in stops[deferred:]:
+            return probabilities[: stops.index(True, deferred) + 1], True
+        return probabilities, False
 
     def _decision(self, end: int, reason: Reason) -> Decision:
         labels, tuning = self.model.labels, self.tuning
@@ -171,7 +181,7 @@ class Engine:
         label, symbol_rate = UNKNOWN, tuning.symbol_rate
         if self._heard and self._latest is not None:
             values = self._latest.tolist()
-            if max(values) >= self.model.metadata.min_confidence:
+            if not self.model.metadata.is_unknown(min(values)):
                 label = labels[values.index(max(values))]
             refined = self._tuner.symbol_rate_at(self._frames.position)
             symbol_rate = refined and refined * tuning.sample_rate

@@ -13,6 +13,10 @@ class ModelError(JedError):
     """A model is missing, damaged or does not meet the contract."""
 
 
+class NotStreamingError(ModelError):
+    """A file is sound ONNX, but says nothing of being a gr-jed model."""
+
+
 class RecordingError(JedError):
     """A recording is missing, damaged or of an unknown format."""
 

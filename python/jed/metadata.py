@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import ModelError, check_count, check_range
+from .stop_fit import StopFit
 
 KEY = "jed"
 FORMAT_VERSION = 1
@@ -22,8 +23,9 @@ class Metadata:
     context: int = 0
     samples_per_symbol: float = 4
     self_tuning: bool = False
-    min_confidence: float = 0.0
+    unknown_level: float = 1.0
     training: dict[str, Any] = field(default_factory=dict)
+    stop: StopFit | None = None
 
     def __post_init__(self) -> None:
         named = all(isinstance(label, str) and label for label in self.labels)
@@ -33,10 +35,15 @@ class Metadata:
             check_count(name, getattr(self, name), lowest, 1 << 16)
             object.__setattr__(self, name, int(getattr(self, name)))
         check_range("samples_per_symbol", self.samples_per_symbol, 2, 16)
-        check_range("min_confidence", self.min_confidence, 0, 1)
+        check_range("unknown_level", self.unknown_level, 0, 1)
+
+    def is_unknown(self, least_probability: Any) -> Any:
+        """Whether to name nothing, because not even the least likely class is ruled out."""
+        return least_probability >= self.unknown_level
 
     def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+        fields = {"format_version": FORMAT_VERSION, **vars(self)}
+        return json.dumps(fields, separators=(",", ":"), default=StopFit.to_fields)
 
     @classmethod
     def from_json(cls, text: str) -> Metadata:
@@ -45,6 +52,8 @@ class Metadata:
             version = fields.pop("format_version")
             if version > FORMAT_VERSION:
                 raise ModelError(f"it has format version {version}; upgrade gr-jed to read it")
+            if fields.get("stop") is not None:
+                fields["stop"] = StopFit.from_fields(fields["stop"], len(fields["labels"]))
             return cls(**{**fields, "labels": tuple(fields["labels"])})
         except ModelError:
             raise

@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from .errors import ModelError
+from .errors import ModelError, NotStreamingError
 from .metadata import KEY, Metadata
 
 SHIPPED = Path(__file__).parent / "models"
@@ -32,8 +32,6 @@ def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    # A plan is kept for every shape seen, which on a stream would grow without end.
-    options.enable_mem_pattern = False
     content = path.read_bytes()
     try:
         return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
@@ -57,15 +55,13 @@ class Model:
             self._session = open_session(path)
             entries = self._session.get_modelmeta().custom_metadata_map
             if KEY not in entries:
-                raise ModelError(f"it has no '{KEY}' metadata, so it is not a gr-jed model")
+                raise NotStreamingError(f"it has no '{KEY}' metadata, so it is not a gr-jed model")
             self.metadata = Metadata.from_json(entries[KEY])
             self.labels, self.stride = self.metadata.labels, self.metadata.stride
             self.context = self.metadata.context
-            # A call costs about as much as this many samples run past a stop.
-            self.lookahead = max(256, 10 * self.stride)
             self._read_graph()
         except ModelError as error:
-            raise ModelError(f"cannot use the model {path}: {error}") from None
+            raise type(error)(f"cannot use the model {path}: {error}") from None
 
     def initial_state(self, batch: int = 1) -> Tensors:
         return {name: np.zeros((batch, *shape), np.float32) for name, shape in self._shapes.items()}
@@ -81,15 +77,15 @@ class Model:
 
     def advance(self, frames: Floats, state: Tensors) -> tuple[Floats, Tensors]:
         """Return probabilities of [batch, frames, labels] and the state after the last frame."""
-        if self._staged:
-            feeds = {IQ: self._no_iq, DESCRIBE: _NO, GIVEN_FRAMES: frames, **state}
-        else:
-            own = frames[:, :, self.context :].reshape(len(frames), -1, 2)
-            feeds = {IQ: np.concatenate([frames[:, 0, : self.context], own], 1), **state}
-        probabilities, *next_state = self._session.run(self._outputs, feeds)
+        probabilities, *next_state = self._session.run(self._outputs, self._feeds(frames, state))
         return probabilities, dict(zip(self._shapes, next_state, strict=True))
 
-    def predict(self, iq: Samples) -> Floats:
+    def calibrate(self, probabilities: Floats, seen: int = 0) -> Floats:
+        """Calibrate `advance`'s probabilities, which follow `seen` frames of their observation."""
+        fit = self.metadata.stop
+        return fit.calibrate(probabilities, seen) if fit else probabilities
+
+    def predict(self, iq: Samples, calibrated: bool = True) -> Floats:
         """Return [examples, frames, labels] for whole observations, one a row of `iq`."""
         frames = iq.shape[1] // self.stride
         probabilities = np.empty((len(iq), frames, len(self.labels)), np.float32)
@@ -106,11 +102,21 @@ class Model:
                 probabilities[first : first + 4, at:end], state = self.advance(
                     self.describe(piece), state
                 )
-        return probabilities
+        return self.calibrate(probabilities) if calibrated else probabilities
+
+    def _feeds(self, frames: Floats, state: Tensors) -> Tensors:
+        if self._staged:
+            return {IQ: self._no_iq, DESCRIBE: _NO, GIVEN_FRAMES: frames, **state}
+        own = frames[:, :, self.context :].reshape(len(frames), -1, 2)
+        return {IQ: np.concatenate([frames[:, 0, : self.context], own], 1), **state}
 
     def _read_graph(self) -> None:
         inputs = {node.name: node.shape for node in self._session.get_inputs()}
-        self._shapes = {name: shape[1:] for name, shape in inputs.items() if name != IQ}
+        self._shapes = {
+            name: [size if isinstance(size, int) else 1 for size in shape[1:]]
+            for name, shape in inputs.items()
+            if name != IQ
+        }
         if IQ not in inputs or not all(name.startswith(STATE) for name in self._shapes):
             raise ModelError(f"its inputs must be '{IQ}' and '{STATE}...', not {list(inputs)}")
         self._outputs = [PROBABILITIES, *(NEXT + name for name in self._shapes)]

@@ -15,10 +15,20 @@ from numpy.typing import NDArray
 
 from .errors import SettingError, check_count, check_range
 from .metadata import Metadata
+from .stop_fit import COST_SAMPLES, HIGHEST_COST, LOWEST_COST, StopFit, stop_features
 
-__all__ = ["DeltaThreshold", "Fixed", "Rule", "Subset", "SubsetAboveThreshold", "Threshold"]
+__all__ = [
+    "DeltaThreshold",
+    "Fixed",
+    "OptimalStop",
+    "Rule",
+    "Subset",
+    "SubsetAboveThreshold",
+    "Threshold",
+]
 
 LONGEST = 1 << 22  # samples in one observation
+OPENING_RISK = 0.01
 
 Probabilities = NDArray[np.floating]
 Watch = Callable[[Probabilities], NDArray[np.bool_]]
@@ -124,6 +134,55 @@ class DeltaThreshold(Rule):
         return _Series(whole_frames(self.duration, model.stride), delta=self.delta)
 
 
+@dataclass(frozen=True)
+class OptimalStop(Rule):
+    """Stop when waiting is not worth its cost, by the fit stored in the model.
+
+    `cost` is the error probability that 1000 more samples are worth. A hopeless signal stops
+    early too, since waiting would not save it. No observation outlasts the lengths fitted.
+
+    A burst's opening can mislead, as a BPSK preamble to QPSK does, which a fit on generated signals
+    cannot know. So it first spends as many samples as an error of OPENING_RISK is worth.
+    """
+
+    cost: float = 0.02
+    max_samples: int = LONGEST
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("cost", self.cost, LOWEST_COST, HIGHEST_COST)
+
+    def limit(self, model: Metadata) -> int:
+        return min(super().limit(model), self._fit(model).frames)
+
+    def watch(self, model: Metadata) -> Watch:
+        fit, seen = self._fit(model), 0
+        forms = fit.saving_forms(self.cost)
+        too_soon = whole_frames(OPENING_RISK / self.cost * COST_SAMPLES, model.stride) - 1
+
+        def stops(probabilities: Probabilities) -> NDArray[np.bool_]:
+            nonlocal seen
+            done, beyond = divmod(seen, fit.spacing)
+            barred = max(0, too_soon - seen)
+            seen += len(probabilities)
+            ahead = forms[done : seen // fit.spacing]
+            checkpoints = np.s_[fit.spacing - 1 - beyond :: fit.spacing]
+            features = stop_features(probabilities[checkpoints][: len(ahead)])
+            result = np.zeros(probabilities.shape[:-1], bool)
+            saving = np.einsum("t...i,tij,t...j->t...", features, ahead, features)
+            result[checkpoints][: len(ahead)] = saving <= 0
+            result[:barred] = False
+            return result
+
+        return stops
+
+    @staticmethod
+    def _fit(model: Metadata) -> StopFit:
+        if model.stop is None:
+            raise SettingError("this model has no fitted stop rule; choose another rule")
+        return model.stop
+
+
 class _Series:
     """Counts the frames in a row for which one class stays on top, high and steady."""
 
@@ -153,6 +212,7 @@ class _Series:
 
 
 BY_NAME: dict[str, type[Rule]] = {
+    "optimal": OptimalStop,
     "fixed": Fixed,
     "threshold": Threshold,
     "subset": Subset,
@@ -162,7 +222,7 @@ BY_NAME: dict[str, type[Rule]] = {
 
 
 def default_rule(model: Metadata) -> Rule:
-    return DeltaThreshold()
+    return OptimalStop() if model.stop else DeltaThreshold()
 
 
 def parse_rule(text: str) -> Rule:
@@ -194,4 +254,4 @@ def parse_rule(text: str) -> Rule:
 def format_rule(rule: Rule) -> str:
     """The text that `parse_rule` reads back."""
     name = next(name for name, kind in BY_NAME.items() if kind is type(rule))
-    return f"{name}:{','.join(str(value) for value in astuple(rule) if value is not None)}"
+    return f"{name}:{','.join(map(str, astuple(rule)))}".removesuffix(f",{LONGEST}")

@@ -33,7 +33,7 @@ class Scenario(_synthesiser.Scenario):
                 if values is None:
                     continue
                 if name == "modulations":
-                    self.set_labels(_labels(values))
+                    self.set_labels(spell_labels(values))
                 else:
                     self.set(name, _intervals(name, values))
         except ValueError as error:
@@ -72,7 +72,8 @@ def generate(
     return Bursts(iq, {name: np.array(column) for name, column in truth.items()})
 
 
-def _labels(names: str | Iterable[str]) -> list[str]:
+def spell_labels(names: str | Iterable[str]) -> list[str]:
+    """Split text into labels, and give those that the synthesiser knows their usual case."""
     spellings = {label.lower(): label for label in _synthesiser.modulations()}
     words = names.replace(",", " ").split() if isinstance(names, str) else names
     return [spellings.get(str(word).lower(), str(word)) for word in words]

@@ -59,23 +59,28 @@ def export(network: StreamingNetwork, path: Path | str, metadata: Metadata) -> M
 def _trace_network(network: StreamingNetwork) -> onnx.ModelProto:
     iq = torch.randn(2, network.context + 3 * network.stride, 2)
     frames = network.describe_frames(iq)
-    staged = frames is not iq
     state = {STATE + name: zeros for name, zeros in network.initial_state(iq).items()}
-    advance = trace(
-        _Advance(network),
-        {FRAMES if staged else IQ: frames, **state},
-        [PROBABILITIES, *(NEXT + name for name in state)],
-    )
-    return (
-        join_stages(trace(_Describe(network), {IQ: iq}, [FRAMES]), advance) if staged else advance
+    free_axes = {IQ: [1], FRAMES: [1], PROBABILITIES: [1]}
+    for name, shape in network.state_shapes.items():
+        free = [axis for axis, size in enumerate(shape, 1) if size is None]
+        free_axes[STATE + name] = free_axes[NEXT + STATE + name] = free
+    results = [PROBABILITIES, *(NEXT + name for name in state)]
+    if frames is iq:
+        return _trace(_Advance(network), {IQ: iq, **state}, results, free_axes)
+    return join_stages(
+        _trace(_Describe(network), {IQ: iq}, [FRAMES], free_axes),
+        _trace(_Advance(network), {FRAMES: frames, **state}, results, free_axes),
     )
 
 
-def trace(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> onnx.ModelProto:
-    """Export a module, leaving the batch axis free and the time axis of what has one."""
-    timed = {IQ: "samples", FRAMES: "frames", PROBABILITIES: "frames"}
+def _trace(
+    module: nn.Module,
+    inputs: dict[str, Tensor],
+    outputs: list[str],
+    free_axes: dict[str, list[int]],
+) -> onnx.ModelProto:
     axes = {
-        name: {0: "batch", 1: timed[name]} if name in timed else {0: "batch"}
+        name: {0: "batch", **{axis: f"{name}_{axis}" for axis in free_axes[name]}}
         for name in [*inputs, *outputs]
     }
     file = io.BytesIO()
@@ -98,7 +103,7 @@ def trace(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> o
 def _check_parity(network: StreamingNetwork, model: Model) -> None:
     """Compare PyTorch in one pass with ONNX Runtime in uneven pieces, on another batch size."""
     stride, context = network.stride, network.context
-    ends = [1, 3, 10, 10 + -(-256 // stride)]
+    ends = [1, 3, 10, 20, 24 + 256 // stride]
     iq = generate("nuisance", 16, context + ends[-1] * stride).iq
     with torch.no_grad():
         expected = network(torch.view_as_real(torch.from_numpy(iq))).softmax(2).numpy()

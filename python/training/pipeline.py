@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +17,10 @@ from ..errors import SettingError, check_count
 from ..files import refuse_existing
 from ..metadata import Metadata
 from ..model import Model
-from .export import export
+from .exporting import export
 from .fit import fit
 from .recipe import Recipe
+from .stopping import add_stop_rule
 
 
 def train(
@@ -28,8 +30,10 @@ def train(
     device: str = "auto",
     threads: int | None = None,
     progress: bool = True,
+    stop_rule: bool = True,
 ) -> Model | None:
-    """Train, resuming from the checkpoint beside `output` if there is one, and export.
+    """Train, resuming from the checkpoint beside `output` if there is one, export, and fit
+    the stop rule.
 
     Under torchrun the processes share each batch; the first writes the model and returns it.
     """
@@ -47,10 +51,23 @@ def train(
         stride=network.stride,
         context=network.context,
         samples_per_symbol=recipe.samples_per_symbol,
-        min_confidence=recipe.min_confidence,
+        unknown_level=recipe.unknown_level,
         training=_training_ranges(recipe),
     )
-    return export(network, output, metadata)
+    if not stop_rule:
+        return export(network, output, metadata)
+    # The output appears only once it is complete, so an interrupted run can still be resumed.
+    with tempfile.TemporaryDirectory() as folder:
+        export(network, Path(folder) / output.name, metadata)
+        return add_stop_rule(
+            Path(folder) / output.name,
+            output,
+            recipe.mixture(recipe.validation_data),
+            max_samples=recipe.max_samples,
+            examples=recipe.validation_examples,
+            seed=recipe.seed,
+            progress=progress,
+        )
 
 
 @contextmanager

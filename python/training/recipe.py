@@ -50,7 +50,7 @@ class Recipe:
     weight_decay: float = 0.01
     loss: str = "every_step"
     samples_per_symbol: float = 4
-    min_confidence: float = 0.0
+    unknown_level: float = 1.0
     max_samples: int = 2048
     validation: dict[str, float] | None = None
     validation_examples: int = 20000
@@ -60,7 +60,7 @@ class Recipe:
         check_range("learning_rate", self.learning_rate, 1e-9, 1)
         check_range("weight_decay", self.weight_decay, 0, 1)
         check_range("samples_per_symbol", self.samples_per_symbol, 2, 16)
-        check_range("min_confidence", self.min_confidence, 0, 1)
+        check_range("unknown_level", self.unknown_level, 0, 1)
         check_count("max_samples", self.max_samples, 1, LONGEST)
         check_count("validation_examples", self.validation_examples, 100, 10**6)
         if self.loss not in LOSSES:

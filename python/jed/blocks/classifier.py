@@ -23,7 +23,7 @@ from .queues import ProbabilityTrace, SampleQueue
 DECISIONS_PORT, RESET_PORT = pmt.intern("decisions"), pmt.intern("reset")
 RESET_TAGS = ("rx_freq", "rx_rate", "rx_time")
 END_TAG = "rx_eob"
-OUTPUT_BUFFER_ITEMS = 1 << 16
+BUFFER_ITEMS = 1 << 17
 WORK_DONE = -1
 
 # A Python block is not told that its input has ended, so held samples are let go after a silence.
@@ -95,7 +95,8 @@ class classifier(gr.basic_block):
         self.message_port_register_in(RESET_PORT)
         self.set_msg_handler(RESET_PORT, self.reset)
         for port in range(len(outputs)):  # the form without a port logs to standard output
-            self.set_min_output_buffer(port, OUTPUT_BUFFER_ITEMS)
+            self.set_min_output_buffer(port, BUFFER_ITEMS)
+        self._ask_for_a_long_input_buffer()
 
     def reset(self, message: Any = None) -> None:
         """Start a new observation at the next sample."""
@@ -114,11 +115,13 @@ class classifier(gr.basic_block):
 
     def start(self) -> bool:
         _in_use.add(self)
+        self.set_relative_rate(1, 1)
         if self._engine.position and self.nitems_read(0) == self.nitems_written(0) == 0:
             self._begin_stream()  # a flowgraph that is run again counts from zero
         return True
 
     def stop(self) -> bool:
+        self._ask_for_a_long_input_buffer()
         _in_use.discard(self)
         return True
 
@@ -138,6 +141,11 @@ class classifier(gr.basic_block):
             self.error = error
             print(f"jed.classifier stopped: {error}", file=sys.stderr)
             return WORK_DONE
+
+    def _ask_for_a_long_input_buffer(self) -> None:
+        # Short calls are slow, and GNU Radio sizes the buffer before a block by its decimation.
+        # So this block claims to decimate, until the buffers exist and it is started.
+        self.set_relative_rate(1, BUFFER_ITEMS // 2)
 
     def _begin_stream(self) -> None:
         self._trace = ProbabilityTrace(len(self.labels)) if self._traces else None
@@ -196,12 +204,15 @@ class classifier(gr.basic_block):
             self._trace.forget(self._engine.position)
 
     def _report(self, decisions: list[Decision]) -> None:
+        if not decisions:
+            return
+        # Each lookup on a Python block is a slow detour through its gateway.
+        written, add_tag, publish = self.nitems_written(0), self.add_item_tag, self.message_port_pub
         for decision in decisions:
             value = to_pmt(decision)
             at = decision.start if self._tag_start else decision.start + decision.count - 1
-            offset = self.nitems_written(0) + max(0, at - self._written)
-            self.add_item_tag(0, offset, DECISION_TAG, value)
-            self.message_port_pub(DECISIONS_PORT, value)
+            add_tag(0, written + max(0, at - self._written), DECISION_TAG, value)
+            publish(DECISIONS_PORT, value)
             if self._on_decision:
                 self._on_decision(decision)
 

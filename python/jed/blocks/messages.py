@@ -28,7 +28,8 @@ def to_pmt(decision: Decision) -> Any:
         ("count", pmt.from_long(decision.count)),
         ("start", pmt.from_long(decision.start)),
     ):
-        value = pmt.dict_add(value, _KEYS[name], item)
+        # The key is new, so the search that dict_add makes is not needed.
+        value = pmt.dcons(pmt.cons(_KEYS[name], item), value)
     return value
 
 

@@ -31,7 +31,8 @@ def add_classifier_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--rule",
-        help="when to stop: fixed:SAMPLES, threshold:LEVEL, subset:DURATION, "
+        help="when to stop: optimal:COST (the default; 0.01 to 0.5, lower waits longer), "
+        "fixed:SAMPLES, threshold:LEVEL, subset:DURATION, "
         "subset-above-threshold:LEVEL,DURATION or delta-threshold:DELTA,DURATION. "
         "All but fixed take MAX_SAMPLES last",
     )

@@ -21,8 +21,11 @@ class StreamingNetwork(nn.Module):
     context: int = 0
     """Samples before the first frame that the input also holds (zeros at a stream's start)."""
 
-    state_shapes: dict[str, tuple[int, ...]]
-    """Each state tensor's shape for one stream. An observation starts with all of them zero."""
+    state_shapes: dict[str, tuple[int | None, ...]]
+    """Each state tensor's shape for one stream. An observation starts with all of them zero.
+
+    None marks an axis whose length may change; it starts at 1.
+    """
 
     def describe_frames(self, iq: Tensor) -> Tensor:
         """Turn [batch, context + frames * stride, 2] into [batch, frames, n], or leave it as is."""
@@ -40,4 +43,7 @@ class StreamingNetwork(nn.Module):
         return self.advance(self.describe_frames(iq), self.initial_state(iq))[0]
 
     def initial_state(self, iq: Tensor) -> State:
-        return {name: iq.new_zeros(len(iq), *shape) for name, shape in self.state_shapes.items()}
+        return {
+            name: iq.new_zeros(len(iq), *(size or 1 for size in shape))
+            for name, shape in self.state_shapes.items()
+        }

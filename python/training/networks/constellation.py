@@ -2,15 +2,18 @@
 
 Raising PSK or QAM to the second or fourth power strips the data and leaves a spectral line. The
 fourth power's line gives the carrier, and with that removed, I and Q show a QAM's grid.
+
+Every tensor here starts with the axes [batch, frames]; the shapes given are what follows them.
 """
 
 from __future__ import annotations
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from .matched_filters import SLOTS, FixedModule
+from .fixed import Array, FixedModule, regroup, take
+from .matched_filters import SLOTS
 from .synchroniser import WINDOW_FRAMES, WINDOW_SLOTS
 
 BLOCK_TERMS = 14
@@ -44,12 +47,35 @@ class LineSpectrum(FixedModule):
         self.butterfly = self.table(butterfly * np.repeat([1.0, quadrature_gain], 2))
 
     def forward(self, i: Tensor, q: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the spectrum, [readings, 2, bins], and its power, [readings, 1, bins]."""
-        terms = torch.cat([i, q], 1).reshape(-1, SLOTS) @ self.to_terms
-        sums = terms.reshape(-1, WINDOW_FRAMES * BLOCK_TERMS) @ self.to_sums
-        spectrum = (self.butterfly @ sums.reshape(-1, 4, self.bins // 2)).reshape(-1, 2, self.bins)
-        real, imaginary = (spectrum * spectrum).split(1, 1)
+        """Return the spectrum, [2, bins], of the window's last slots, and its power, [1, bins]."""
+        terms = regroup(regroup(torch.cat([i, q], 2), -1, SLOTS) @ self.to_terms, 2, -1)
+        whole = WINDOW_FRAMES * BLOCK_TERMS
+        sums = nn.functional.pad(terms, (whole, 0))[:, :, :, -whole:] @ self.to_sums
+        spectrum = regroup(self.butterfly @ regroup(sums, 4, -1), 2, self.bins)
+        real, imaginary = (spectrum * spectrum).split([1, 1], 2)
         return spectrum, real + imaginary
+
+
+class Carrier(FixedModule):
+    """RIPPLE times a carrier's cosine and sine, [2, slots], over the window's last blocks.
+
+    Cosines are slow, so a table holds the turn within a block and only each block's is computed.
+    """
+
+    def __init__(self, frequencies: Array) -> None:
+        super().__init__()
+        slopes = 2 * np.pi * frequencies[:, None]
+        within = slopes * np.arange(SLOTS)
+        self.within_block = self.table(RIPPLE * np.hstack([np.cos(within), np.sin(within)]))
+        self.slopes = self.table(slopes)
+        self.block_starts = self.table(np.repeat(np.arange(0.0, WINDOW_SLOTS, SLOTS), 2))
+        # cos(a + b) = (cos a, -sin a) . (cos b, sin b), and sin(a + b) = (sin a, cos a) . the same.
+        self.quarter_turns = self.table(np.tile([[0, 1], [-1, 0]], WINDOW_FRAMES) * np.pi / 2)
+
+    def forward(self, frequency_bin: Tensor, phase: Tensor, first_block: int) -> Tensor:
+        starts = take(self.slopes, frequency_bin) * self.block_starts + phase + self.quarter_turns
+        blocks = regroup(torch.cos(starts[:, :, :, 2 * first_block :]), -1, 2)
+        return regroup(blocks @ regroup(take(self.within_block, frequency_bin), 2, SLOTS), 2, -1)
 
 
 class Constellation(FixedModule):
@@ -57,16 +83,15 @@ class Constellation(FixedModule):
         super().__init__()
         self.square = LineSpectrum(bins=160, period=512, quadrature_gain=2)
         self.fourth = LineSpectrum(bins=416, period=1280, quadrature_gain=2)
-        self.carrier_slopes = self.table(2 * np.pi * self.fourth.frequencies / 4)
-        self.to_ripples = self.table(RIPPLE_POLYNOMIALS.T)
-        self.slots = self.table(np.arange(WINDOW_SLOTS, dtype=float))
+        self.carrier = Carrier(self.fourth.frequencies / 4)
+        mixing = np.eye(MEASURES)
+        mixing[4:8, 4:8] = RIPPLE_POLYNOMIALS.T
+        self.to_ripples = self.table(mixing)
 
-    def forward(self, symbols: Tensor, count: Tensor) -> Tensor:
-        """Turn [readings, 2, WINDOW_SLOTS] into sums, [readings, 1, MEASURES], `count` first."""
-        i, q = symbols.split(1, 1)
-        raw_power = i * i + q * q
-        scale = torch.sqrt(count) / torch.sqrt(_sum(raw_power) + 1e-36)
-        i, q = i * scale, q * scale
+    def forward(self, symbols: Tensor, count: Tensor, first_block: int) -> Tensor:
+        """Turn `count` symbols in [2, slots] into sums, [1, MEASURES], with `count` first."""
+        energy = (symbols * symbols).sum((2, 3), keepdim=True)
+        i, q = (symbols * torch.sqrt(count / (energy + 1e-34))).split([1, 1], 2)
         i2, q2, half_square_q = i * i, q * q, i * q
         power, square_i = i2 + q2, i2 - q2
         power2 = power * power
@@ -75,35 +100,29 @@ class Constellation(FixedModule):
         spectrum, fourth_line = self.fourth(
             (square_i * square_i - 0.5 * power2) / damping, square_i * half_square_q / damping
         )
-        peak = fourth_line.amax(2, keepdim=True)
-        ripple = self._ripple(i, q, spectrum, fourth_line, peak)
+        peak, best = fourth_line.amax(3, keepdim=True), fourth_line.argmax(3)
+        phase = _carrier_phase(spectrum, best, peak)
+        cosine, sine = self.carrier(best, phase, first_block).split([1, 1], 2)
+        wave = torch.sin(torch.cat([i * cosine + q * sine, q * cosine - i * sine], 3))
+        ripple = wave * wave
         ripple2 = ripple * ripple
-        powers = [_sum(each) for each in (ripple, ripple2, ripple2 * ripple, ripple2 * ripple2)]
         sums = [
             count,
-            _sum(power2),
-            _sum(power2 * power),
-            _sum(power / damping),
-            torch.cat(powers, 2) @ self.to_ripples,
-            square_line.amax(2, keepdim=True),
+            *map(_sum, (power2, power2 * power, power / damping)),
+            *map(_sum, (ripple, ripple2, ripple2 * ripple, ripple2 * ripple2)),
+            square_line.amax(3, keepdim=True),
             peak,
-            _sum(square_line * square_line),
-            _sum(fourth_line * fourth_line),
-            _sum(fourth_line),
+            *map(_sum, (square_line * square_line, fourth_line * fourth_line, fourth_line)),
         ]
-        return torch.cat(sums, 2)
+        return torch.cat(sums, 3) @ self.to_ripples
 
-    def _ripple(self, i: Tensor, q: Tensor, spectrum: Tensor, line: Tensor, peak: Tensor) -> Tensor:
-        """Remove the carrier, and return sin(RIPPLE x) squared of every I and Q."""
-        best = line.argmax(2, keepdim=True)
-        real, imaginary = spectrum.gather(2, torch.cat([best, best], 1)).split(1, 1)
-        # A quarter of the line's angle, by the half-angle formula. A square's line is negative.
-        phase = 0.5 * torch.atan(imaginary / (real - torch.sqrt(peak) - 1e-20))
-        angle = self.carrier_slopes[best] * self.slots + phase
-        cosine, sine = RIPPLE * torch.cos(angle), RIPPLE * torch.sin(angle)
-        wave = torch.sin(torch.cat([i * cosine + q * sine, q * cosine - i * sine], 2))
-        return wave * wave
+
+def _carrier_phase(spectrum: Tensor, best: Tensor, peak: Tensor) -> Tensor:
+    """A quarter of the line's angle, by the half-angle formula. A QAM's line is negative."""
+    index = regroup(torch.cat([best, best], 2), 2, 1)
+    real, imaginary = spectrum.gather(3, index).split([1, 1], 2)
+    return 0.5 * torch.atan(imaginary / (real - torch.sqrt(peak) - 1e-20))
 
 
 def _sum(values: Tensor) -> Tensor:
-    return values.sum(2, keepdim=True)
+    return values.sum(3, keepdim=True)

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
+
+from .fixed import Array, FixedModule
 
 STRIDE = 128
 RATES = (2, 4, 8)  # samples a symbol
@@ -32,16 +33,6 @@ BAND_EDGES = np.array([0, 0.04, 0.07, 0.095, 0.14, 0.18, 0.24, 0.29, 0.35, 0.5])
 MOMENTS = np.arange(18).reshape(2, len(RATES), 3)
 BANDS = 18 + np.arange(len(BAND_EDGES) - 1)
 HAS_CONTEXT, COUNT = 27, 28
-
-Array = NDArray[np.floating]
-
-
-class FixedModule(nn.Module):
-    """A module whose tables are computed, so they follow it to a device but are never saved."""
-
-    def table(self, values: Array | NDArray[np.integer]) -> Tensor:
-        kind = torch.int64 if values.dtype.kind == "i" else torch.float32
-        return nn.Buffer(torch.tensor(np.ascontiguousarray(values), dtype=kind), persistent=False)
 
 
 def pulse_spectrum(frequency: Array) -> Array:

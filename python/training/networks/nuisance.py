@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ...errors import check_count
 from . import constellation, synchroniser
 from .base import State, StreamingNetwork
+from .fixed import regroup
 from .matched_filters import CONTEXT, ROWS, SLOTS, STRIDE, MatchedFilters
 
 FEATURES = synchroniser.MEASURES + 2 * constellation.MEASURES
@@ -39,7 +40,7 @@ class NuisanceNetwork(StreamingNetwork):
         self.lstm = nn.LSTM(hidden, hidden, batch_first=True)
         self.head = nn.Linear(hidden, classes)
         self.state_shapes = {
-            "history": (KEPT_FRAMES, ROWS * SLOTS),
+            "history": (None, ROWS * SLOTS),
             "totals": (1, constellation.MEASURES),
             "hidden": (hidden,),
             "cell": (hidden,),
@@ -75,14 +76,15 @@ class NuisanceNetwork(StreamingNetwork):
 
     def _features(self, frames: Tensor, state: State) -> tuple[Tensor, State]:
         history = torch.cat([state["history"], frames], 1)
-        symbols, count, measures = self.synchroniser(history)
-        batch = frames.shape[0]
-        sums = self.constellation(symbols, count).reshape(batch, -1, constellation.MEASURES)
+        # A frame holds two blocks at most, so a young observation needs only the window's end.
+        first_block = 2 - 2 * history.shape[1]
+        symbols, count, measures = self.synchroniser(
+            history, state["history"].shape[1], first_block
+        )
+        sums = regroup(self.constellation(symbols, count, first_block), -1)
         totals = state["totals"] + sums.cumsum(1)
         averages = totals / totals[:, :, :1]
         # Logarithms turn the ratios that matter, such as kurtosis, into sums.
-        features = torch.cat(
-            [measures.reshape(batch, -1, synchroniser.MEASURES), sums, averages], 2
-        )
+        features = torch.cat([regroup(measures, -1), sums, averages], 2)
         after = {"history": history[:, -KEPT_FRAMES:], "totals": totals[:, -1:]}
         return features.clamp(min=1e-5).log(), after

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .fixed import Array, FixedModule, regroup, take
 from .matched_filters import (
     BAND_EDGES,
     BANDS,
@@ -22,8 +23,6 @@ from .matched_filters import (
     ROWS,
     SLOTS,
     STRIDE,
-    Array,
-    FixedModule,
     pulse_spectrum,
 )
 
@@ -88,10 +87,10 @@ def _interpolator(timing: float) -> Array:
 
 
 def _window_rows(rate: int) -> list[int]:
-    """The rows of the latest blocks at this rate, by phase, then I and Q, then time."""
+    """The latest blocks' rows, counted from the current frame: by phase, I and Q, then time."""
     latest = [
         frame * ROWS + 1 + block * PHASES
-        for frame in range(WINDOW_FRAMES)
+        for frame in range(1 - WINDOW_FRAMES, 1)
         for block, (block_rate, _) in enumerate(BLOCKS)
         if block_rate == rate
     ][-WINDOW_FRAMES:]
@@ -106,31 +105,30 @@ class Synchroniser(FixedModule):
         timings = (np.arange(TIMINGS) + 0.5) / TIMINGS - 0.5 / PHASES
         hypotheses = [(rate, timing) for rate in RATES for timing in timings]
         self.scores = self.table(np.stack([_score(*each) for each in hypotheses], 1))
-        self.measures = self.table(np.stack([_measures(*each) for each in hypotheses]))
-        self.interpolators = self.table(np.stack([_interpolator(t)[None] for _, t in hypotheses]))
+        self.measures = self.table(np.stack([_measures(*each).ravel() for each in hypotheses]))
+        self.interpolators = self.table(np.stack([_interpolator(t) for _, t in hypotheses]))
         self.symbol_rows = self.table(np.array([_window_rows(rate) for rate, _ in hypotheses]))
-        self.summary_rows = self.table(np.arange(WINDOW_FRAMES) * ROWS)
+        self.summary_rows = self.table(np.arange(1 - WINDOW_FRAMES, 1) * ROWS)
 
-    def forward(self, history: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Read [batch, WINDOW_FRAMES - 1 + frames, ROWS * SLOTS] once for each of its new frames.
+    def forward(self, history: Tensor, old: int, first_block: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Read [batch, old + frames, ROWS * SLOTS] once for each new frame.
 
-        Returns the symbols, [readings, 2, WINDOW_SLOTS] with zeros in the empty slots, their
-        number, [readings, 1, 1], and the measures, [readings, 1, MEASURES].
+        A history shorter than the window begins with a frame of zeros. Only the window's blocks
+        from `first_block` on are read. Each result is [batch, frames, ...]: the symbols, [2, slots]
+        with zeros in the empty slots; their number, [1, 1]; and the measures, [1, MEASURES].
         """
         rows = history.reshape(-1, SLOTS)
         starts = torch.arange(0, rows.shape[0], ROWS, device=rows.device)
-        starts = starts.reshape(history.shape[0], -1)[:, : 1 - WINDOW_FRAMES].reshape(-1, 1)
-        summary = _take(rows, starts + self.summary_rows).sum(1)
-        best = (summary @ self.scores).argmax(1)
-        phases = _take(rows, starts + _take(self.symbol_rows, best))
-        symbols = _take(self.interpolators, best) @ phases.reshape(-1, PHASES, 2 * WINDOW_SLOTS)
-        measures = summary.unsqueeze(1) @ _take(self.measures, best)
-        count = measures[:, :, :1].clamp(1, WINDOW_SLOTS)
-        return symbols.reshape(-1, 2, WINDOW_SLOTS), count, measures
+        starts = starts.reshape(history.shape[0], -1, 1, 1)
+        oldest, current = starts[:, :1], starts[:, old:]
 
+        def read(offsets: Tensor) -> Tensor:
+            return take(rows, torch.maximum(current + offsets, oldest))
 
-def _take(table: Tensor, index: Tensor) -> Tensor:
-    # Far faster in PyTorch than indexing, and the same Gather in ONNX.
-    if index.ndim == 1:
-        return table.index_select(0, index)
-    return torch.nn.functional.embedding(index, table)
+        summary = read(self.summary_rows).sum(3)
+        best = (summary @ self.scores).argmax(3)
+        offsets = regroup(take(self.symbol_rows, best), -1, WINDOW_FRAMES)[:, :, :, first_block:]
+        symbols = take(self.interpolators, best) @ regroup(read(offsets), PHASES, -1)
+        measures = summary @ regroup(take(self.measures, best), SLOTS, MEASURES)
+        count = measures[:, :, :, :1].clamp(1, WINDOW_SLOTS)
+        return regroup(symbols, 2, -1), count, measures

@@ -1,0 +1,93 @@
+"""A model's calibration and its fitted value of waiting, as kept in its metadata."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import ModelError, check_count
+
+LOWEST_COST, HIGHEST_COST = 0.01, 0.5
+COST_SAMPLES = 1000  # a cost is the error probability that this many more samples are worth
+
+Array = NDArray[np.floating]
+
+
+def stop_features(probabilities: Array) -> Array:
+    """The probabilities, the top one, and their fourth roots.
+
+    The roots show how firmly the losing classes are ruled out, and so how fast evidence is coming.
+    """
+    top = np.maximum.reduce(probabilities, -1, keepdims=True)
+    return np.concatenate([probabilities, top, probabilities**0.25], -1)
+
+
+def sharpen(probabilities: Array, exponents: Array | float) -> Array:
+    """Temperature scaling: raise to a power, and scale to add up to 1 again."""
+    raised = probabilities**exponents
+    raised /= np.add.reduce(raised, -1, keepdims=True)
+    return raised
+
+
+@dataclass(frozen=True, eq=False)
+class StopFit:
+    """An observation may stop at a checkpoint, which comes every `spacing` frames.
+
+    `exponents` has one entry a checkpoint. `savings` is [costs, checkpoints - 1, pairs]: for each
+    pair of `stop_features`, its weight in the error that waiting saves, less the cost of waiting.
+    """
+
+    spacing: int
+    exponents: Array
+    costs: Array
+    savings: Array
+
+    @property
+    def frames(self) -> int:
+        """The longest observation that was fitted."""
+        return self.spacing * len(self.exponents)
+
+    def calibrate(self, probabilities: Array, seen: int = 0) -> Array:
+        """Calibrate [..., frames, labels], which follow `seen` earlier frames."""
+        return sharpen(probabilities, self._exponents_from(seen, probabilities.shape[-2]))
+
+    @lru_cache(maxsize=1024)  # noqa: B019
+    def _exponents_from(self, seen: int, frames: int) -> Array:
+        checkpoints = np.arange(seen, seen + frames) // self.spacing
+        return self.exponents.take(checkpoints, mode="clip")[:, None]
+
+    @lru_cache(maxsize=16)  # noqa: B019 (bounded, and fits are small)
+    def saving_forms(self, cost: float) -> Array:
+        """The saving as a quadratic form of the features, [checkpoints - 1, features, features]."""
+        shares = [
+            np.interp(np.log(cost), np.log(self.costs), row) for row in np.eye(len(self.costs))
+        ]
+        weights = np.tensordot(shares, self.savings, 1)
+        size = int(np.sqrt(2 * weights.shape[1]))
+        forms = np.zeros((len(weights), size, size), np.float32)
+        forms[(slice(None), *np.triu_indices(size))] = weights
+        return forms
+
+    def to_fields(self) -> dict[str, Any]:
+        arrays = {name: getattr(self, name) for name in ("exponents", "costs", "savings")}
+        rounded = {name: array.astype(float).round(5).tolist() for name, array in arrays.items()}
+        return {"spacing": self.spacing, **rounded}
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any], labels: int) -> StopFit:
+        check_count("spacing", fields["spacing"], 1, 1 << 16)
+        exponents, costs, savings = (
+            np.array(fields[name], np.float32).ravel() for name in ("exponents", "costs", "savings")
+        )
+        shape = len(costs), len(exponents) - 1, (2 * labels + 1) * (labels + 1)
+        rising = len(costs) and costs[0] > 0 and (np.diff(costs) > 0).all()
+        usable = len(exponents) and ((exponents > 0) & (exponents < 10)).all()
+        if not (
+            rising and usable and savings.size == np.prod(shape) and np.isfinite(savings).all()
+        ):
+            raise ModelError("its stop rule's fit is damaged")
+        return cls(int(fields["spacing"]), exponents, costs, savings.reshape(shape))
