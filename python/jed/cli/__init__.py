@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import JedError
-from . import classify, demo, generate, train
+from . import classify, demo, evaluate, generate, study, train
 
-COMMANDS = (demo, classify, generate, train)
+COMMANDS = (demo, classify, generate, train, evaluate, study)
 TRAINING_PACKAGES = ("torch", "onnx", "tqdm", "matplotlib")
 
 

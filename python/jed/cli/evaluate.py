@@ -1,0 +1,84 @@
+"""Measure one or more models on identical fresh examples, and write a report."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import NotStreamingError, SettingError
+from ..files import atomic_write, refuse_existing
+from .options import add_signal_options, signal_settings
+
+if TYPE_CHECKING:
+    from ..evaluation.trial import Classifier
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("models", nargs="+", metavar="MODEL", help="nuisance, paper, or an .onnx file")
+    add("--examples", type=int, default=10_000, metavar="N", help="default 10000")
+    add("--output", default="evaluation", metavar="STEM", help="writes STEM.json and STEM.html")
+    add("--force", action="store_true", help="replace an earlier report")
+    add("--json", action="store_true", help="print the JSON in place of the table")
+    add = parser.add_argument_group(
+        "fixed-window models, which have no gr-jed metadata"
+    ).add_argument
+    add("--labels", metavar="A,B,...", help="in the order of the model's outputs")
+    add("--window", type=int, metavar="N", help="samples a window")
+    add("--layout", default="NCT", help="batch N, I and Q C, time T: NCT (default), NTC, N1CT, ...")
+    add_signal_options(parser)
+
+
+def run(options: Namespace) -> None:
+    from ..evaluation import evaluate
+    from ..evaluation.report import headlines, html_report
+    from ..synthesis import Scenario
+
+    models = [_load(name, options) for name in options.models]
+    names = [model.name for model in models]
+    for model, given, name in zip(models, options.models, names, strict=True):
+        if names.count(name) > 1:
+            model.name = given
+    scenario = Scenario(options.scenario, **signal_settings(options))
+    stem = options.output.removesuffix(".html").removesuffix(".json")
+    data, page = Path(f"{stem}.json"), Path(f"{stem}.html")
+    if not options.force:
+        refuse_existing(data, page)
+
+    # Opened first, so that a folder that cannot be written fails before the work is done.
+    with atomic_write(page) as page_file:
+        results = evaluate(
+            models,
+            scenario,
+            options.examples,
+            options.seed,
+            lambda step: print(step, file=sys.stderr),
+        )
+        with atomic_write(data) as file:
+            file.write(json.dumps(results, indent=1).encode())
+        page_file.write(html_report(results).encode())
+    if options.json:
+        print(json.dumps(results))
+        return
+    rows = headlines(results)
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("".join(map(str.ljust, row, widths)).rstrip())
+    print(f"Wrote {data} and {page}")
+
+
+def _load(name: str, options: Namespace) -> Classifier:
+    from ..evaluation import WindowModel
+    from ..model import load_model
+
+    try:
+        return load_model(name)
+    except NotStreamingError as error:
+        if options.labels is None or options.window is None:
+            raise SettingError(
+                f"{error}; for a fixed-window one, give --labels and --window"
+            ) from None
+        return WindowModel(name, options.labels, options.window, options.layout)

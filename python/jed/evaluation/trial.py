@@ -1,0 +1,83 @@
+"""Running a model once over generated examples, and any number of rules over its outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..metadata import UNKNOWN, Metadata
+from ..model import Floats, Samples
+from ..rules import Rule
+from ..synthesis import Scenario, generate
+
+BATCH_SAMPLES = 1 << 22
+
+
+class Classifier(Protocol):
+    name: str
+    metadata: Metadata
+
+    def predict(self, iq: Samples) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What one rule made of each example. `leader` is the top class, even if it is not named."""
+
+    truth: NDArray[np.str_]
+    label: NDArray[np.str_]
+    leader: NDArray[np.str_]
+    confidence: NDArray[np.floating]
+    samples: NDArray[np.integer]
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        return self.label == self.truth
+
+    def where(self, chosen: NDArray[np.bool_]) -> Outcomes:
+        return Outcomes(*(column[chosen] for column in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Trial:
+    truth: dict[str, NDArray[Any]]
+    outcomes: dict[Rule, Outcomes]
+
+
+def run_trial(
+    model: Classifier, scenario: Scenario, rules: Iterable[Rule], examples: int, seed: int
+) -> Trial:
+    """Each example is one observation from the start of a stream.
+
+    A seed gives every model the same examples, however much of each it reads.
+    """
+    about = model.metadata
+    limits = {rule: rule.limit(about) for rule in rules}
+    length = max(limits.values()) * about.stride
+    batch = max(1, min(BATCH_SAMPLES // length, 1000))
+    truths = []
+    stopped: dict[Rule, list[tuple[NDArray[np.intp], Floats]]] = {rule: [] for rule in limits}
+    for first in range(0, examples, batch):
+        bursts = generate(scenario, min(batch, examples - first), length, seed=seed, first=first)
+        truths.append(bursts.truth)
+        # Labels outermost in memory make the rules' reductions over them many times faster.
+        outputs = model.predict(bursts.iq).transpose(2, 1, 0).copy().transpose(1, 2, 0)
+        for rule, limit in limits.items():
+            stops = rule.watch(about)(outputs[:limit])
+            stops[-1] = True
+            frames = stops.argmax(0)
+            stopped[rule].append((frames, outputs[frames, np.arange(len(frames))]))
+
+    truth = {name: np.concatenate([each[name] for each in truths]) for name in truths[0]}
+    outcomes = {}
+    for rule, parts in stopped.items():
+        frames, probabilities = (np.concatenate(column) for column in zip(*parts, strict=True))
+        leader, confidence = np.array(about.labels)[probabilities.argmax(1)], probabilities.max(1)
+        label = np.where(about.is_unknown(probabilities.min(1)), UNKNOWN, leader)
+        samples = (frames + 1) * about.stride
+        outcomes[rule] = Outcomes(truth["label"], label, leader, confidence, samples)
+    return Trial(truth, outcomes)
