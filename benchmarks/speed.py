@@ -1,6 +1,6 @@
 """Samples a second through each interface on one core, against baselines timed in the same run.
 
-Usage: speed.py [MODEL]. Needs the training extra, to build the baseline.
+Usage: speed.py [PEER.onnx]. Needs the training extra, to build the baseline.
 """
 
 from __future__ import annotations
@@ -11,16 +11,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gnuradio import blocks, channels, digital, filter, gr, jed
-from gnuradio.jed.metadata import Metadata
-from gnuradio.jed.training.export import export
+from gnuradio.jed.training import Metadata, export
 from gnuradio.jed.training.networks import build_network
 
-SAMPLES = 1 << 23
+SAMPLES = 1 << 22
 BURST = 4096
 REPEATS = 3
 
@@ -45,8 +45,7 @@ def baseline(folder: Path) -> float:
 def run_chain(*chain: Any) -> None:
     flowgraph = gr.top_block()
     flowgraph.connect(*chain, blocks.null_sink(gr.sizeof_gr_complex))
-    flowgraph.start()
-    gr.top_block_wait_unlocked(flowgraph._impl)
+    flowgraph.run()
 
 
 def through_block(path: Path, **settings: Any) -> None:
@@ -70,47 +69,56 @@ def our_generator(samples: int) -> None:
     run_chain(source, blocks.head(gr.sizeof_gr_complex, samples))
 
 
-def stream(path: Path, samples: int = SAMPLES, burst: int = BURST, **settings: Any) -> Path:
-    jed.generate(jed.Scenario(**settings), samples // burst, burst, seed=404).iq.tofile(path)
+def stream(path: Path, burst: int = BURST, **settings: Any) -> Path:
+    jed.generate(jed.Scenario(**settings), SAMPLES // burst, burst, seed=404).iq.tofile(path)
     return path
 
 
-def classifier_rates(folder: Path, model: str) -> dict[str, float]:
+def classifier_rates(folder: Path) -> dict[str, float]:
     mixed = stream(folder / "mixed.cf32")
     strong = stream(folder / "strong.cf32", modulations="BPSK", snr_db=20)
-    narrow = stream(
-        folder / "narrow.cf32", burst=1 << 19, samples_per_symbol=48, carrier_offset=0.2
-    )
+    narrow = stream(folder / "narrow.cf32", 1 << 18, samples_per_symbol=48, carrier_offset=0.2)
+    wide = stream(folder / "wide.cf32", 1 << 15, samples_per_symbol=4)
     iq = np.fromfile(mixed, np.complex64)
-    command = [
-        str(Path(sys.executable).with_name("gr_jed")),
-        "classify",
-        "--model",
-        model,
-        "--json",
-    ]
+    command = [str(Path(sys.executable).with_name("gr_jed")), "classify", "--json", str(mixed)]
     jobs: dict[str, Callable[[], object]] = {
-        "block, default rule": lambda: through_block(mixed, model=model),
-        "block, Fixed(1024)": lambda: through_block(mixed, model=model, rule="fixed:1024"),
-        "block, DeltaThreshold": lambda: through_block(mixed, model=model, rule="delta-threshold"),
-        "block, strong BPSK": lambda: through_block(strong, model=model),
+        "block": lambda: through_block(mixed),
+        "block, OptimalStop(0.1)": lambda: through_block(mixed, rule="optimal:0.1"),
+        "block, Fixed(1024)": lambda: through_block(mixed, rule="fixed:1024"),
+        "block, DeltaThreshold()": lambda: through_block(mixed, rule="delta-threshold"),
+        "block, strong BPSK": lambda: through_block(strong),
+        "block, tuning 4 samples a symbol": lambda: through_block(wide, symbol_rate=1 / 4),
         "block, tuning 48 samples a symbol": lambda: through_block(
-            narrow, model=model, center=0.2, symbol_rate=1 / 48
+            narrow, center=0.2, symbol_rate=1 / 48
         ),
-        "block, tuning 4 samples a symbol": lambda: through_block(
-            mixed, model=model, center=0.001, symbol_rate=1 / 4
+        "block and signal_source, burst tags": lambda: run_chain(
+            jed.signal_source(seed=404),
+            blocks.head(gr.sizeof_gr_complex, SAMPLES),
+            jed.classifier(burst_tag="jed_truth"),
         ),
-        "library": lambda: jed.classify(iq, model=model),
+        "library": lambda: jed.classify(iq),
         "command line, with start-up": lambda: subprocess.run(
-            [*command, str(mixed)], check=True, stdout=subprocess.DEVNULL
+            command, check=True, stdout=subprocess.DEVNULL
         ),
     }
     rates = {name: best_rate(SAMPLES, job) for name, job in jobs.items()}
-    rates["library, 4096 samples"] = best_rate(4096, lambda: jed.classify(iq[:4096], model=model))
+    rates["library, one burst"] = best_rate(BURST, lambda: jed.classify(iq[:BURST]))
     rates["library, paper model"] = best_rate(
         1 << 18, lambda: jed.classify(iq[: 1 << 18], model="paper")
     )
     return rates
+
+
+def peer_rates(path: str) -> dict[str, float]:
+    """The peer in ONNX Runtime alone, with no engine or block around it."""
+    model, iq = jed.load_model(path), jed.generate("nuisance", 1, 1 << 18, seed=404).iq
+    frames, state = model.describe(iq), model.initial_state()
+
+    def run(windows: int) -> None:
+        for at in range(0, frames.shape[1], windows):
+            model.advance(frames[:, at : at + windows], state)
+
+    return {f"peer, {n} windows a call": best_rate(iq.size, partial(run, n)) for n in (1, 16)}
 
 
 def show(rates: dict[str, float]) -> None:
@@ -119,12 +127,13 @@ def show(rates: dict[str, float]) -> None:
         print(f"{name:38}{rate / 1e6:8.3f} MS/s{rate / reference:8.1f} x")
 
 
-def main(model: str = "nuisance") -> None:
+def main(peer: str | None = None) -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        show({"baseline, LSTM 2 x 256": baseline(folder), **classifier_rates(folder, model)})
-    samples = 4 * SAMPLES
+        rates = {"baseline, LSTM 2 x 256": baseline(folder), **classifier_rates(folder)}
+    show(rates | (peer_rates(peer) if peer else {}))
+    samples = 8 * SAMPLES
     stock = best_rate(samples, lambda: stock_generator(samples))
     ours = best_rate(samples, lambda: our_generator(samples))
     show({"stock generator chain": stock, "signal_source": ours})
