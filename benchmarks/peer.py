@@ -38,7 +38,8 @@ def main(output: Path) -> None:
     torch.set_num_threads(1)
     ours = load_recipe("nuisance")
     stage = replace(ours.stages[-1], batch=32, lengths=[WINDOW])
-    peer = replace(ours, network={"name": "residual_cnn:ResidualCNN"}, stages=[stage])
+    network = {"name": "residual_cnn:ResidualCNN"}
+    peer = replace(ours, network=network, stages=[stage], validation_examples=10_000)
     plan = output.with_suffix(".steps")
     if not plan.exists():
         seconds = ours.steps * seconds_a_step(ours)

@@ -147,3 +147,13 @@ def test_classifying_imports_neither_torch_nor_gnu_radio():
         "print({'torch', 'onnx', 'gnuradio.gr'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_wild_levels_give_finite_probabilities(seed):
+    random = np.random.default_rng(seed)
+    levels = 10 ** random.uniform(-25, 16, 60) * random.integers(2, size=60)
+    envelope = np.repeat(levels, random.choice([1, 2, 40, 700], 60))
+    for settings in ({}, {"model": "paper"}, {"symbol_rate": 0.21}):
+        decisions = jed.classify(burst(len(envelope), seed) * envelope, **settings)
+        assert all(sum(each.probabilities.values()) == pytest.approx(1) for each in decisions)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import soundfile
+from gnuradio.jed.model import SHIPPED
 from support import ROOT, SHARED, burst, needs_shared
 
 BLOCKS = Path(sys.prefix) / "share/gnuradio/grc/blocks"
@@ -128,3 +129,21 @@ def test_companion_refuses_an_impossible_setting(grcc, tmp_path):
     result = grcc(tmp_path / "bad.grc")
     assert result.returncode != 0
     assert "abs(center)" in result.stdout + result.stderr
+
+
+def test_a_rule_a_model_file_and_callbacks_from_companion(grcc, environment, tmp_path):
+    text = (ROOT / "examples/file_to_classifier.grc").read_text()
+    chosen = f"model: file, model_file: {SHIPPED / 'paper.onnx'}, rule: jed.rules.Fixed(2000)"
+    (tmp_path / "own.grc").write_text(text.replace("model: nuisance", chosen))
+    assert grcc(tmp_path / "own.grc").returncode == 0
+    soundfile.write(tmp_path / "a.wav", burst(9000).real / 9, 48_000)
+    script = f"""
+from file_to_classifier import file_to_classifier
+graph = file_to_classifier(path={str(tmp_path / "a.wav")!r})
+graph.set_symbol_rate(12000)
+graph.run()
+"""
+    output = output_of({**environment, "PYTHONPATH": str(tmp_path)}, "-c", script)
+    # The paper model is tuned to 2 samples a symbol, so 2000 of them are 4000 of the file's.
+    counts = [int(count) for count in re.findall(r"count \. (\d+)", output)]
+    assert counts == [pytest.approx(4000, rel=0.03)] * 2

@@ -54,13 +54,14 @@ def test_a_users_own_model_runs(tmp_path):
             {"stop": {"spacing": 1, "exponents": [1], "costs": [], "savings": []}},
             "fit is damaged",
         ),
+        (OWN_MODEL, {"self_tuning": True}, "signal found for it"),
         (OWN_MODEL, {"stride": 0}, "stride must be"),
         (OWN_MODEL.replace("TIME", "1"), {}, "does not meet the contract"),
         (OWN_MODEL.replace("iq", "x"), {}, "inputs must be 'iq'"),
         (OWN_MODEL.replace("next_state", "new_state"), {}, "next_state_sum"),
         (OWN_MODEL.replace("Softmax<axis = 2>", "Exp"), {}, "add up to 1"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_model_that_breaks_the_contract_is_refused(tmp_path, text, changes, cause):
     with pytest.raises(jed.JedError, match=cause):

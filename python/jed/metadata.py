@@ -6,6 +6,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from .errors import ModelError, check_count, check_range
 from .stop_fit import StopFit
 
@@ -35,11 +37,13 @@ class Metadata:
             check_count(name, getattr(self, name), lowest, 1 << 16)
             object.__setattr__(self, name, int(getattr(self, name)))
         check_range("samples_per_symbol", self.samples_per_symbol, 2, 16)
+        if self.self_tuning:
+            raise ModelError("it needs its signal found for it, which this gr-jed cannot do")
         check_range("unknown_level", self.unknown_level, 0, 1)
 
     def is_unknown(self, least_probability: Any) -> Any:
         """Whether to name nothing, because not even the least likely class is ruled out."""
-        return least_probability >= self.unknown_level
+        return np.logical_not(least_probability < self.unknown_level)  # so NaN is unknown too
 
     def to_json(self) -> str:
         fields = {"format_version": FORMAT_VERSION, **vars(self)}
