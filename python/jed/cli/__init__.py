@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -42,6 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
 
     warnings.formatwarning = lambda message, *_: f"gr_jed: warning: {message}\n"  # type: ignore[assignment]
+    # Being told to end tidies up as Ctrl-C does: no partial files, and no workers left behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options.run(options)
         sys.stdout.flush()

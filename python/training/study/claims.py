@@ -76,7 +76,10 @@ def _bound_claims(results: Results, noise: float) -> list[Claim]:
     symbol, sample = results["best"]["symbol"], results["best"]["sample"]
     short, long = symbol[0], symbol[-1]
     nearest = min(
-        bound[int(n)] - each["accuracy"] for net in symbol for n, each in net["tested"].items()
+        bound[int(length) // rate] - each["accuracy"]
+        for rate, networks in ((1, symbol), (2, sample))
+        for network in networks
+        for length, each in network["tested"].items()
     )
 
     def mean_accuracy(like: Results, length: int) -> float:
@@ -166,15 +169,22 @@ def _length_claims(results: Results, noise: float) -> list[Claim]:
 
 def _stop_claims(results: Results, noise: float) -> list[Claim]:
     claims = []
-    for name, stopping in zip(("short", "long"), results["stopping"], strict=True):
+    for (name, gain), stopping in zip(
+        published.STOP_GAINS.items(), results["stopping"], strict=True
+    ):
         best = best_stop(stopping)
         fixed = np.interp(
             best["mean_samples"],
             [each["mean_samples"] for each in stopping["fixed"]],
             [each["accuracy"] for each in stopping["fixed"]],
         )
-        text = f"With {name} training, delta-threshold beats a fixed length of the same mean"
-        claims.append(_exceeds(text, best["accuracy"], float(fixed), noise))
+        claims.append(
+            Claim(
+                f"With {name} training, delta-threshold gains {gain:.0%} on a fixed length as long",
+                _by_margin(best["accuracy"] - fixed - gain, noise),
+                f"{best['accuracy']:.1%} against {fixed:.1%}",
+            )
+        )
     grids = np.array(
         [[[p["accuracy"] for p in row] for row in each["grid"]] for each in results["stopping"]]
     )

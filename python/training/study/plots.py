@@ -82,7 +82,7 @@ def grid(results: Results) -> Figure:
             axes.plot(*reversed(published.BEST_STOP[trained]), "k*", label="the paper's best")
         axes.set(xlabel="mean samples", ylabel="accuracy", title=f"trained on {trained}")
         axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    row[0].legend(fontsize="small", loc="lower right")
+    row[0].legend(fontsize="small", loc="upper left")
     return figure
 
 

@@ -24,6 +24,8 @@ F1 = {
 
 # Section 6.1: the best accuracy under delta-threshold and its mean samples, by training length.
 BEST_STOP = {128: (0.73, 1073), 1024: (0.75, 1522)}
+# And what that gains on a fixed length, after short and after long training.
+STOP_GAINS = {"short": 0.07, "long": 0.04}
 
 
 def by_length(trained: int) -> dict[int, float]:

@@ -46,6 +46,9 @@ def run_study(preset: Preset, folder: Path, jobs: int = 1, device: str = "auto")
         tasks = [(experiments.measure_stopping, each["name"]) for each in ends["nuisance"]]
         tasks.append((experiments.measure_softmax, ends["symbol"][1]["name"]))
         *stopping, softmax = pool.starmap(partial(_experiment, preset, folder), tasks)
+        # Workers that are killed instead leave their locks behind.
+        pool.close()
+        pool.join()
     return {
         "preset": asdict(preset),
         "bound": _kept(folder / "bound.json", partial(experiments.measure_bound, preset)),
