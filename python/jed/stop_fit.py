@@ -22,6 +22,8 @@ def stop_features(probabilities: Array) -> Array:
 
     The roots show how firmly the losing classes are ruled out, and so how fast evidence is coming.
     """
+    # A form's terms nearly cancel, so in single precision rounding would tip some stops.
+    probabilities = probabilities.astype(float)
     top = np.maximum.reduce(probabilities, -1, keepdims=True)
     return np.concatenate([probabilities, top, probabilities**0.25], -1)
 
@@ -68,7 +70,7 @@ class StopFit:
         ]
         weights = np.tensordot(shares, self.savings, 1)
         size = int(np.sqrt(2 * weights.shape[1]))
-        forms = np.zeros((len(weights), size, size), np.float32)
+        forms = np.zeros((len(weights), size, size))
         forms[(slice(None), *np.triu_indices(size))] = weights
         return forms
 

@@ -126,7 +126,8 @@ class Synchroniser(FixedModule):
             return take(rows, torch.maximum(current + offsets, oldest))
 
         summary = read(self.summary_rows).sum(3)
-        best = (summary @ self.scores).argmax(3)
+        # Timings differ by little beside the rates, so single precision would make ties.
+        best = (summary.double() @ self.scores.double()).argmax(3)
         offsets = regroup(take(self.symbol_rows, best), -1, WINDOW_FRAMES)[:, :, :, first_block:]
         symbols = take(self.interpolators, best) @ regroup(read(offsets), PHASES, -1)
         measures = summary @ regroup(take(self.measures, best), SLOTS, MEASURES)
