@@ -36,3 +36,7 @@ def check_count(name: str, value: int, lowest: int, highest: int = 2**62) -> Non
     check_range(name, value, lowest, highest)
     if value != int(value):
         raise SettingError(f"{name} must be a whole number, not {value!r}")
+
+
+def check_sample_rate(name: str, value: float) -> None:
+    check_range(name, value, 1e-9, 1e15)

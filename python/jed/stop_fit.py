@@ -35,6 +35,10 @@ def sharpen(probabilities: Array, exponents: Array | float) -> Array:
     return raised
 
 
+def softmax(logits: Array) -> Array:
+    return sharpen(np.exp(logits - logits.max(-1, keepdims=True)), 1)
+
+
 @dataclass(frozen=True, eq=False)
 class StopFit:
     """An observation may stop at a checkpoint, which comes every `spacing` frames.

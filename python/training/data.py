@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from ..synthesis import Scenario
-from .mixture import Mixture, draw_examples
+from .mixture import Mixture, as_mixture, draw_examples
 
 
 class SignalBatches(Dataset[tuple[Tensor, Tensor]]):
@@ -35,7 +35,7 @@ class SignalBatches(Dataset[tuple[Tensor, Tensor]]):
         context: int = 0,
         seed: int | Sequence[int] = 0,
     ) -> None:
-        self.mixture = [(data, 1.0)] if isinstance(data, Scenario) else data
+        self.mixture = as_mixture(data)
         self.labels = labels or self.mixture[0][0].labels
         self.steps, self.batch, self.lengths, self.context = steps, batch, lengths, context
         self.seed = seed

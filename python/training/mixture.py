@@ -12,6 +12,10 @@ from ..synthesis import Scenario, generate
 Mixture = Sequence[tuple[Scenario, float]]
 
 
+def as_mixture(data: Scenario | Mixture) -> Mixture:
+    return [(data, 1.0)] if isinstance(data, Scenario) else data
+
+
 def draw_examples(
     mixture: Mixture,
     labels: Sequence[str],

@@ -23,7 +23,7 @@ from ..stop_fit import (
     stop_features,
 )
 from ..synthesis import Scenario
-from .mixture import Mixture, draw_examples
+from .mixture import Mixture, as_mixture, draw_examples
 
 COSTS = np.geomspace(LOWEST_COST, HIGHEST_COST, 10)
 EXPONENTS = np.geomspace(0.1, 3, 137)
@@ -44,7 +44,7 @@ def add_stop_rule(
 ) -> Model:
     """Copy any model that meets the contract to `output`, with a stop rule fitted on `data`."""
     model = load_model(Path(source))
-    mixture = [(data, 1.0)] if isinstance(data, Scenario) else data
+    mixture = as_mixture(data)
     frames = whole_frames(max_samples, model.stride)
     spacing = whole_frames(frames, MOST_CHECKPOINTS)
     length = whole_frames(frames, spacing) * spacing * model.stride

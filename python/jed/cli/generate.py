@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import SettingError, check_count, check_range
+from ..errors import SettingError, check_count, check_sample_rate
 from ..files import atomic_write, refuse_existing
 from .options import add_signal_options, signal_settings
 
@@ -38,7 +38,7 @@ def run(options: Namespace) -> None:
     check_count("bursts", count, 1, MOST_BURSTS)
     check_count("burst_length", length, 1, LONGEST_BURST)
     if options.rate is not None:
-        check_range("rate", options.rate, 1e-9, 1e15)
+        check_sample_rate("rate", options.rate)
     if suffix in SIGMF_SUFFIXES:
         meta, data = (options.file.with_suffix(each) for each in SIGMF_SUFFIXES)
         refuse_existing(meta)

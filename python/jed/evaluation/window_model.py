@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import ModelError, SettingError, check_count
 from ..metadata import Metadata
 from ..model import Floats, Samples, one_line, open_session
-from ..stop_fit import sharpen
+from ..stop_fit import softmax
 from ..synthesis import spell_labels
 
 BATCH = 64
@@ -56,7 +56,7 @@ class WindowModel:
         scores = self._scores(iq[:, : iq.shape[1] // window * window].reshape(-1, window))
         logs = scores if self._gives_logits else np.log(scores + 1e-30)
         evidence = logs.reshape(len(iq), -1, scores.shape[1]).cumsum(1)
-        return sharpen(np.exp(evidence - evidence.max(2, keepdims=True)), 1)
+        return softmax(evidence)
 
     def _scores(self, windows: Samples) -> Floats:
         windows = windows / np.sqrt(np.mean(np.abs(windows) ** 2, 1, keepdims=True) + 1e-30)

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..errors import RecordingError, check_count, check_range
+from ..errors import RecordingError, check_count, check_sample_rate
 from .raw import RawRecording
 from .recording import Recording
 
@@ -48,7 +48,7 @@ def _open(path: Path, meta: dict[str, Any]) -> Recording:
         data = _companion(path, ".sigmf-data")
     recording = RawRecording(data, part_type, domain == "r", int(header), int(trailer))
     if "core:sample_rate" in info:
-        check_range("core:sample_rate", info["core:sample_rate"], 1e-9, 1e15)
+        check_sample_rate("core:sample_rate", info["core:sample_rate"])
         recording.sample_rate = float(info["core:sample_rate"])
     starts = {capture["core:sample_start"] - info.get("core:offset", 0) for capture in captures[1:]}
     recording.breaks = tuple(sorted(int(start) for start in starts))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import SettingError, check_range
+from ..errors import SettingError, check_range, check_sample_rate
 from ..model import Samples
 from .channel import Channel
 from .resampler import FRACTION_BITS, TAPS, interpolate
@@ -31,7 +31,7 @@ class Tuning:
 
     def __post_init__(self) -> None:
         rate = self.sample_rate
-        check_range("sample_rate", rate, 1e-9, 1e15)
+        check_sample_rate("sample_rate", rate)
         at_rate = f"at a sample rate of {rate:g},"
         if self.center is not None:
             check_range(f"{at_rate} center", self.center, -rate / 2, rate / 2)

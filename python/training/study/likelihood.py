@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ...stop_fit import Array, sharpen
+from ...stop_fit import Array, softmax
 from ...synthesis import Bursts, Scenario, generate
 
 
@@ -34,4 +34,4 @@ def posteriors(bursts: Bursts, labels: Sequence[str], counts: Sequence[int]) -> 
             nearest = exponents.max(0)
             logs = nearest + np.log(np.exp((exponents - nearest).clip(-50)).mean(0))
             evidence[row, :, column] = logs.cumsum(dtype=float)[np.array(counts) - 1]
-    return sharpen(np.exp(evidence - evidence.max(2, keepdims=True)), 1)
+    return softmax(evidence)
