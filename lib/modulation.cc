@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "modulation.h"
-#include "random.h"
 
 #include <stdexcept>
 
@@ -9,39 +8,47 @@ namespace gr::jed
 namespace
 {
 
-std::vector<std::complex<float>> ring(int count, double first_angle)
-{
-    std::vector<std::complex<float>> points;
-    for (int k = 0; k < count; ++k)
-        points.emplace_back(std::polar(1.0, first_angle + 2 * pi * k / count));
-    return points;
-}
+struct entry {
+    std::string label;
+    modulation how;
+    bool known = true;
+};
 
-std::vector<std::complex<float>> square(int side)
+const std::vector<entry>& catalogue()
 {
-    const double scale = std::sqrt(1.5 / (side * side - 1));
-    std::vector<std::complex<float>> points;
-    for (int i = 1 - side; i < side; i += 2)
-        for (int q = 1 - side; q < side; q += 2)
-            points.emplace_back(i * scale, q * scale);
-    return points;
-}
-
-const std::vector<modulation>& catalogue()
-{
-    static const std::vector<modulation> all = {
-        {"BPSK", ring(2, 0)},
-        {"QPSK", square(2)},
-        {"8PSK", ring(8, 0)},
-        {"16QAM", square(4)},
-        {"64QAM", square(8)},
-        // These teach a model of the five above what it must not name.
-        {"OOK", {0.0f, std::sqrt(2.0f)}},
-        {"FSK", {-1.0f, 1.0f}, {0.6, 2}},
-        {"MSK", {-1.0f, 1.0f}, {0.5, 0.5}},
-        {"4FSK", {-3.0f, -1.0f, 1.0f, 3.0f}, {0.2, 1}},
-        {"CW", {1.0f}},
-        {"noise", {0.0f}},
+    static const std::vector<entry> all = {
+        {"BPSK", linear(rings({{2, 1}}))},
+        {"QPSK", linear(grid(2, 2))},
+        {"8PSK", linear(rings({{8, 1}}))},
+        {"OQPSK", offset_qpsk()},
+        {"PI4DQPSK", linear(grid(2, 2), pi / 4)},
+        {"16QAM", linear(grid(4, 4))},
+        {"64QAM", linear(grid(8, 8))},
+        {"256QAM", linear(grid(16, 16))},
+        // DVB-S2's radii at a code rate of 3/4.
+        {"16APSK", linear(rings({{4, 1}, {12, 2.85}}))},
+        {"32APSK", linear(rings({{4, 1}, {12, 2.84}, {16, 5.27}}))},
+        {"OOK", ook()},
+        {"FSK", fsk(2)},
+        {"MSK", msk()},
+        {"4FSK", fsk(4)},
+        {"OFDM", ofdm()},
+        {"LoRa", lora()},
+        {"AM", am()},
+        {"SSB", single_sideband()},
+        {"FM", fm()},
+        {"CW", bare_carrier()},
+        {"noise", noise()},
+        {"3PSK", linear(rings({{3, 1}})), false},
+        {"16PSK", linear(rings({{16, 1}})), false},
+        {"4ASK", linear(grid(4, 1)), false},
+        {"8QAM", linear(grid(4, 2)), false},
+        {"32QAM", linear(grid(6, 6, 1)), false},
+        {"128QAM", linear(grid(12, 12, 2)), false},
+        {"64APSK", linear(rings({{4, 1}, {12, 2.4}, {20, 4.3}, {28, 7}})), false},
+        {"8FSK", fsk(8), false},
+        {"16FSK", fsk(16), false},
+        {"DSB", double_sideband(), false},
     };
     return all;
 }
@@ -51,19 +58,28 @@ const std::vector<modulation>& catalogue()
 std::vector<std::string> modulations()
 {
     std::vector<std::string> labels;
-    for (const auto& entry : catalogue())
-        labels.push_back(entry.label);
+    for (const auto& each : catalogue())
+        labels.push_back(each.label);
+    return labels;
+}
+
+std::vector<std::string> known_modulations()
+{
+    std::vector<std::string> labels;
+    for (const auto& each : catalogue())
+        if (each.known)
+            labels.push_back(each.label);
     return labels;
 }
 
 const modulation& find_modulation(const std::string& label)
 {
+    for (const auto& each : catalogue())
+        if (each.label == label)
+            return each.how;
     std::string known;
-    for (const auto& entry : catalogue()) {
-        if (entry.label == label)
-            return entry;
-        known += " " + entry.label;
-    }
+    for (const auto& each : catalogue())
+        known += " " + each.label;
     throw std::invalid_argument("there is no modulation '" + label + "'; choose from" + known);
 }
 

@@ -1,23 +1,43 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/jed/scenario.h>
-
-#include <complex>
-#include <string>
-#include <vector>
+#include "random.h"
+#include "waveform.h"
 
 namespace gr::jed
 {
 
+/// How to make one kind of signal.
 struct modulation {
-    std::string label;
-    std::vector<std::complex<float>> points; ///< Mean energy 1 where they set the amplitude.
-    /// If not 0, the shaped symbols steer the carrier's frequency, with an index in this range.
-    interval index = {0, 0};
+    /// Replaces each `usual` value that applies by a drawn one, and sets the bandwidth in symbol
+    /// rates.
+    std::function<void(burst_truth&, random_stream&)> settle;
+    std::function<waveform(const burst_truth&, random_stream)> make;
 };
 
 /// Throws std::invalid_argument, listing the labels, if there is none such.
 const modulation& find_modulation(const std::string& label);
+
+/// The classes of the `general` model. The other labels are there to teach and test `unknown`.
+std::vector<std::string> known_modulations();
+
+// Constellations, each with a mean power of 1.
+samples rings(std::initializer_list<std::pair<int, double>> counts_and_radii);
+samples grid(int columns, int rows, int cut_corner = 0);
+
+// The families, each in its own file.
+modulation linear(samples points, double turn_each_symbol = 0);
+modulation offset_qpsk();
+modulation ook();
+modulation fsk(int tone_count);
+modulation msk();
+modulation ofdm();
+modulation lora();
+modulation am();
+modulation double_sideband();
+modulation single_sideband();
+modulation fm();
+modulation bare_carrier();
+modulation noise();
 
 } // namespace gr::jed

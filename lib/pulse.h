@@ -9,13 +9,16 @@
 namespace gr::jed
 {
 
-/// A root-raised-cosine pulse of unit energy, tabulated so that it can be read at any instant.
-class rrc_pulse
+/// A symbol's pulse, tabulated so that it can be read at any instant.
+class pulse_table
 {
 public:
-    explicit rrc_pulse(double rolloff);
+    /// What is made 1: the power of random symbols, or the level of a run of ones.
+    enum scaling { unit_energy, unit_area };
 
-    double rolloff() const { return d_rolloff; }
+    /// `rolloff` is a Gaussian pulse's BT, and twice the length of a rectangular one's edge.
+    /// A `stretch` of 2 is for symbols that alternate between I and Q.
+    pulse_table(int kind, double rolloff, scaling scale, int stretch = 1);
 
     /// How many symbols contribute to one sample.
     std::size_t span() const { return d_span; }
@@ -60,9 +63,11 @@ private:
             return dot<count / 2>(a, b) + dot<count / 2>(a + count / 2, b + count / 2);
     }
 
-    double d_rolloff;
     std::size_t d_span;
     std::vector<float> d_taps; ///< One row a phase; each tap twice, for I and for Q.
 };
+
+/// About the width that holds 99% of the power of random symbols, in symbol rates.
+double pulse_bandwidth(int kind, double rolloff);
 
 } // namespace gr::jed

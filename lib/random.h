@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cmath>
+#include <complex>
 #include <cstdint>
+#include <initializer_list>
 
 namespace gr::jed
 {
@@ -24,6 +26,23 @@ public:
     std::uint64_t bits() { return scramble(d_counter += step); }
     double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
     std::size_t below(std::size_t count) { return ((bits() >> 32) * count) >> 32; }
+
+    double between(double low, double high) { return low + (high - low) * uniform(); }
+    double log_between(double low, double high) { return low * std::pow(high / low, uniform()); }
+    bool chance(double probability) { return uniform() < probability; }
+    template <typename T> T pick(std::initializer_list<T> choices)
+    {
+        return choices.begin()[below(choices.size())];
+    }
+
+    /// A stream of its own, so that one part's draws do not move another's.
+    random_stream split() { return {bits(), 0, 0}; }
+
+    /// Of unit power.
+    std::complex<float> complex_normal()
+    {
+        return std::sqrt(0.5f) * std::complex<float>{normal(), normal()};
+    }
 
     float normal()
     {

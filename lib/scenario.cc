@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "modulation.h"
+#include "names.h"
 #include "random.h"
 
 #include <gnuradio/jed/scenario.h>
 
-#include <limits>
 #include <sstream>
 #include <stdexcept>
 
@@ -33,6 +33,8 @@ void check(const setting& limits, const interval& range)
                     << ", not " << value;
             throw std::invalid_argument(problem.str());
         }
+    if (!limits.names.empty() && (range.low != range.high || range.low != std::round(range.low)))
+        throw std::invalid_argument(std::string(limits.name) + " takes names, not a range");
     if (range.low > range.high || (range.low < range.high && std::isinf(range.high))) {
         problem << "a range of " << limits.name << " must be finite and run from low to high, not "
                 << range.low << " to " << range.high;
@@ -42,30 +44,13 @@ void check(const setting& limits, const interval& range)
 
 } // namespace
 
-const std::vector<setting>& settings()
-{
-    static const std::vector<setting> all = {
-        {"samples_per_symbol", &burst_truth::samples_per_symbol, 1, 1e6},
-        {"rolloff", &burst_truth::rolloff, 0, 1},
-        {"snr_db", &burst_truth::snr_db, -100, std::numeric_limits<double>::infinity()},
-        {"carrier_offset", &burst_truth::carrier_offset, -0.5, 0.5},
-        {"phase", &burst_truth::phase, -1e3, 1e3},
-        {"timing_offset", &burst_truth::timing_offset, -1, 1},
-        {"carrier_drift", &burst_truth::carrier_drift, -1e-4, 1e-4},
-        {"clock_error", &burst_truth::clock_error, -0.1, 0.1},
-        {"phase_noise", &burst_truth::phase_noise, 0, 1},
-        {"echo", &burst_truth::echo, 0, 1},
-        {"passband", &burst_truth::passband, 0, 1e6},
-        {"onset", &burst_truth::onset, 0, 1e12},
-    };
-    return all;
-}
-
 scenario::scenario(const std::string& preset) : d_labels{"BPSK", "QPSK", "8PSK", "16QAM", "64QAM"}
 {
     for (const auto& entry : settings())
         d_distributions[entry.name] = {{0, 0}};
     set("snr_db", {{0, 10}});
+    set("pulse", {{rrc, rrc}});
+    set("adjacent_gap", {{0.5, 0.5}});
     if (preset == "symbol") {
         // A sinc pulse sampled at its zeros gives what a synchronised matched filter would.
         set("samples_per_symbol", {{1, 1}});
@@ -78,9 +63,24 @@ scenario::scenario(const std::string& preset) : d_labels{"BPSK", "QPSK", "8PSK",
         set("carrier_offset", {{-0.01, 0.01}});
         set("phase", {{-pi, pi}});
         set("timing_offset", {{0, 1}});
+    } else if (preset == "general") {
+        d_labels = known_modulations();
+        set("samples_per_symbol", {{3, 40}});
+        set("rolloff", {{0.15, 0.5}});
+        set("snr_db", {{15, 30}});
+        set("snr_basis", {{in_band, in_band}});
+        set("pulse", {{usual, usual}});
+        set("placement", {{-1, 1}});
+        set("phase", {{-pi, pi}});
+        set("timing_offset", {{0, 1}});
+        set("doppler", {{-5e-6, 5e-6}});
+        set("clock_error", {{-0.01, 0.01}});
+        set("phase_noise", {{0, 0.005}});
+        set("iq_imbalance", {{0, 0.02}});
+        set("multipath", {{0, 0.15}});
     } else {
         throw std::invalid_argument("there is no scenario '" + preset +
-                                    "'; choose from symbol sample nuisance");
+                                    "'; choose from general symbol sample nuisance");
     }
 }
 

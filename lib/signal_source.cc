@@ -26,7 +26,7 @@ public:
         set_burst_length(burst_length);
         set_min_output_buffer(0, output_buffer_items);
         for (const auto& entry : settings())
-            d_fields.emplace_back(pmt::intern(entry.name), entry.field);
+            d_fields.emplace_back(pmt::intern(entry.name), &entry);
     }
 
     void set_scenario(const scenario& population) override
@@ -67,15 +67,23 @@ private:
     void tag(std::uint64_t offset, const burst_truth& truth)
     {
         pmt::pmt_t value = pmt::make_dict();
-        for (const auto& [key, field] : d_fields)
-            value = pmt::dict_add(value, key, pmt::from_double(truth.*field));
+        // Each key is new, so the search that dict_add makes is not needed.
+        for (const auto& [key, entry] : d_fields) {
+            const double number = truth.*entry->field;
+            const pmt::pmt_t item = entry->names.empty()
+                                        ? pmt::from_double(number)
+                                        : pmt::intern(entry->names[static_cast<int>(number)]);
+            value = pmt::dcons(pmt::cons(key, item), value);
+        }
+        value = pmt::dict_add(value, d_bandwidth_key, pmt::from_double(truth.bandwidth));
         value = pmt::dict_add(value, d_label_key, pmt::intern(truth.label));
         add_item_tag(0, offset, d_truth_key, value, alias_pmt());
     }
 
     const pmt::pmt_t d_truth_key = pmt::intern("jed_truth");
     const pmt::pmt_t d_label_key = pmt::intern("label");
-    std::vector<std::pair<pmt::pmt_t, double burst_truth::*>> d_fields;
+    const pmt::pmt_t d_bandwidth_key = pmt::intern("bandwidth");
+    std::vector<std::pair<pmt::pmt_t, const setting*>> d_fields;
 
     std::mutex d_mutex;
     scenario d_population;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "burst.h"
+#include "modulation.h"
 
 #include <gnuradio/jed/synthesiser.h>
 
@@ -25,6 +26,10 @@ burst_truth draw_truth(const scenario& population, random_stream random)
         const double fraction = random.uniform();
         truth.*entry.field = low == high ? low : low + fraction * (high - low);
     }
+    find_modulation(truth.label).settle(truth, random);
+    truth.bandwidth *= (1 + truth.clock_error) / truth.samples_per_symbol;
+    truth.carrier_offset += truth.placement * std::max(0.0, 0.48 - truth.bandwidth / 2);
+    truth.carrier_drift += truth.doppler / std::pow(truth.samples_per_symbol, 2);
     return truth;
 }
 
@@ -32,9 +37,8 @@ burst_truth draw_truth(const scenario& population, random_stream random)
 
 struct synthesiser::state {
     std::uint64_t seed;
-    std::optional<rrc_pulse> pulse;
     std::optional<burst> current;
-    burst::block block;
+    block samples;
     std::size_t unread = 0;
 };
 
@@ -49,9 +53,7 @@ burst_truth synthesiser::start_burst(const scenario& population, std::uint64_t i
 {
     state& self = *d_state;
     const burst_truth truth = draw_truth(population, {self.seed, index, for_truth});
-    if (!self.pulse || self.pulse->rolloff() != truth.rolloff)
-        self.pulse.emplace(truth.rolloff);
-    self.current.emplace(truth, *self.pulse, random_stream{self.seed, index, for_symbols},
+    self.current.emplace(truth, random_stream{self.seed, index, for_symbols},
                          random_stream{self.seed, index, for_noise});
     self.unread = 0;
     return truth;
@@ -64,11 +66,11 @@ void synthesiser::generate(std::complex<float>* out, std::size_t count)
         throw std::logic_error("start a burst before asking for its samples");
     while (count > 0) {
         if (self.unread == 0) {
-            self.current->next(self.block);
-            self.unread = burst::block_size;
+            self.current->next(self.samples);
+            self.unread = block_size;
         }
         const std::size_t taken = std::min(count, self.unread);
-        out = std::copy_n(self.block.end() - self.unread, taken, out);
+        out = std::copy_n(self.samples.end() - self.unread, taken, out);
         self.unread -= taken;
         count -= taken;
     }

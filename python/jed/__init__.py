@@ -14,6 +14,8 @@ _HOMES = {
     "classify": "engine",
     "Engine": "engine",
     "Decision": "decision",
+    "Burst": "bursts",
+    "pool_bursts": "bursts",
     "Model": "model",
     "load_model": "model",
     "Scenario": "synthesis",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 
 import numpy as np
@@ -14,8 +14,9 @@ from .frames import FrameQueue
 from .lookahead import Lookahead
 from .metadata import UNKNOWN
 from .model import DEFAULT_MODEL, Floats, Model, Samples, load_model
+from .naming import Naming
 from .rules import Rule, Watch, default_rule, parse_rule
-from .tuning import Tuning, make_tuner
+from .tuning import Measurement, Tuning, make_tuner
 
 PIECE_SAMPLES = 1 << 16  # a longer chunk is taken in pieces, so memory stays flat
 FOREVER = 1 << 64
@@ -29,6 +30,7 @@ class Engine:
         model: a shipped model's name, or the path of an .onnx file.
         rule: a stop rule or its text, such as ``"fixed:1024"``; None for the model's own.
         sample_rate, center, bandwidth, symbol_rate: see `Tuning`.
+        labels: the candidates, if not all of the model's. Anything else is `unknown`.
         holdoff: input samples to pass over after each decision.
         once: after a decision, wait for the next `reset`.
         first_sample: the index that decisions give to the first sample pushed.
@@ -44,6 +46,7 @@ class Engine:
         bandwidth: float | None = None,
         symbol_rate: float | None = None,
         *,
+        labels: Iterable[str] | str | None = None,
         holdoff: int = 0,
         once: bool = False,
         first_sample: int = 0,
@@ -60,9 +63,10 @@ class Engine:
         check_count("first_sample", first_sample, 0)
         self._pause = FOREVER if once else int(holdoff)
         self._on_frames = on_frames
+        self.naming = Naming(self.model.metadata, labels)
         self._limit = self.rule.limit(self.model.metadata)
         self._blank_state = self.model.initial_state()
-        self._lookahead = Lookahead(self.model, self.rule)
+        self._lookahead = Lookahead(self.model, self.rule, self.naming)
         self.position = int(first_sample)
         """The index of the next input sample."""
         self._restart(self.position)
@@ -90,6 +94,8 @@ class Engine:
             piece = _sanitised(chunk[at - first : self.position - first])
             self._frames.extend(self._tuner.push(piece))
             decisions += self._observe()
+            while self._tuner.boundary is not None:
+                decisions += self._pass_boundary(self._origin + self._tuner.boundary)
         self.position = end
         return decisions
 
@@ -104,17 +110,37 @@ class Engine:
     def _close(self, reason: Reason) -> list[Decision]:
         end = self.position
         self._frames.extend(self._tuner.flush())
-        decisions = self._observe()
-        if self._start < end:
-            decisions.append(self._decision(end, reason))
+        decisions = self._observe() + self._cut_short(end, reason)
         self.position = end
         self._restart(end)
         return decisions
 
+    def _pass_boundary(self, at: int) -> list[Decision]:
+        """Close the open observation because the tuner found that the signal has changed."""
+        decisions = self._cut_short(at, "reset")
+        if decisions and self._pause:
+            self._go_on(at)
+            return decisions
+        self._frames = FrameQueue(self.model)
+        self._lookahead.forget()
+        self._begin(at)
+        self._frames.extend(self._tuner.resume())
+        return decisions + self._observe()
+
+    def _cut_short(self, end: int, reason: Reason) -> list[Decision]:
+        if self._start >= end:
+            return []
+        if self.model.metadata.self_tuning and self._tuner.ends_in_signal:
+            # A short burst cannot spare its last part of a frame.
+            self._frames.pad()
+            if len(self._frames):
+                self._step(end)
+        return [self._decision(end, reason)]
+
     def _restart(self, origin: int) -> None:
         """Take up the stream afresh at an input index, passing over anything before it."""
         self._origin = origin
-        self._tuner = make_tuner(self.tuning, self.model.metadata.samples_per_symbol)
+        self._tuner = make_tuner(self.tuning, self.model.metadata)
         self._frames = FrameQueue(self.model)
         self._lookahead.forget()
         self._begin(origin)
@@ -136,14 +162,17 @@ class Engine:
             end = self._origin + self._tuner.inputs_for(self._frames.position)
             decisions.append(self._decision(end, reason))
             self._lookahead.note(self._seen)
-            if self._pause:
-                self.position = end
-                self._restart(end + self._pause)
-            else:
-                self._begin(end)
+            self._go_on(end)
         return decisions
 
-    def _step(self) -> Reason | None:
+    def _go_on(self, end: int) -> None:
+        if self._pause:
+            self.position = end
+            self._restart(end + self._pause)
+        else:
+            self._begin(end)
+
+    def _step(self, latest: int = FOREVER) -> Reason | None:
         """Take frames up to the first stop, or as many as one call of the model covers."""
         frames, stride = self._frames, self.model.stride
         # Replayed frames all end on one input sample, so only the last of them can stop.
@@ -156,7 +185,8 @@ class Engine:
         if self._on_frames:
             ends = range(frames.position + stride, frames.position + used * stride + 1, stride)
             self._on_frames(
-                [self._origin + self._tuner.inputs_for(end) for end in ends], probabilities
+                [min(self._origin + self._tuner.inputs_for(end), latest) for end in ends],
+                probabilities,
             )
         self._heard = self._heard or frames.heard_anything(used)
         self._latest = probabilities[-1]
@@ -169,7 +199,7 @@ class Engine:
         self._watch = self._watch or self.rule.watch(self.model.metadata)
         count = min(most, self._lookahead.frames(self._seen))
         output, self._state = self.model.advance(self._frames.peek(count), self._state)
-        probabilities = self.model.calibrate(output[0], self._seen)
+        probabilities = self.naming.restrict(self.model.calibrate(output[0], self._seen))
         stops = self._watch(probabilities).tolist()
         if True in stops[deferred:]:
             return probabilities[: stops.index(True, deferred) + 1], True
@@ -178,13 +208,15 @@ class Engine:
     def _decision(self, end: int, reason: Reason) -> Decision:
         labels, tuning = self.model.labels, self.tuning
         values = [1 / len(labels)] * len(labels)
-        label, symbol_rate = UNKNOWN, tuning.symbol_rate
+        label, measured = UNKNOWN, Measurement()
         if self._heard and self._latest is not None:
             values = self._latest.tolist()
-            if not self.model.metadata.is_unknown(min(values)):
-                label = labels[values.index(max(values))]
-            refined = self._tuner.symbol_rate_at(self._frames.position)
-            symbol_rate = refined and refined * tuning.sample_rate
+            label = str(self.naming.label(self._latest))
+            measured = self._tuner.measured_at(self._frames.position).of(label)
+
+        def in_hertz(cycles: float | None) -> float | None:
+            return cycles and float(cycles * tuning.sample_rate)
+
         return Decision(
             start=self._start,
             count=end - self._start,
@@ -192,9 +224,10 @@ class Engine:
             confidence=max(values),
             probabilities=dict(zip(labels, values, strict=True)),
             reason=reason,
-            center=tuning.center,
-            bandwidth=tuning.bandwidth,
-            symbol_rate=symbol_rate,
+            center=in_hertz(measured.center) if tuning.center is None else tuning.center,
+            bandwidth=tuning.bandwidth or in_hertz(measured.bandwidth),
+            snr_db=measured.snr_db,
+            symbol_rate=in_hertz(measured.symbol_rate) or tuning.symbol_rate,
         )
 
 
@@ -219,16 +252,18 @@ def classify(
     center: float | None = None,
     bandwidth: float | None = None,
     symbol_rate: float | None = None,
+    labels: Iterable[str] | str | None = None,
 ) -> list[Decision]:
     """Classify a whole array. The decisions follow one another and cover every sample.
 
     `center`, `bandwidth` and `symbol_rate` are in Hz, or in cycles a sample at the default
-    `sample_rate`. Without them, the samples go to the model as they are.
+    `sample_rate`. Without them `general` finds the strongest signal itself, and the other
+    shipped models take the samples as they are.
 
     >>> from gnuradio import jed
     >>> iq = jed.generate(jed.Scenario(modulations="QPSK", snr_db=15), 1, 2048).iq[0]
     >>> jed.classify(iq)[0].label
     'QPSK'
     """
-    engine = Engine(model, rule, sample_rate, center, bandwidth, symbol_rate)
+    engine = Engine(model, rule, sample_rate, center, bandwidth, symbol_rate, labels=labels)
     return engine.push(iq) + engine.finish()

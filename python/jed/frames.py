@@ -7,6 +7,7 @@ import numpy as np
 from .model import Floats, Model, Samples
 
 SLAB_SAMPLES = 1 << 14  # described in one call: enough to hide its cost, few enough for the cache
+LEAST_FILLED = 0.25
 
 
 class FrameQueue:
@@ -25,6 +26,12 @@ class FrameQueue:
 
     def extend(self, samples: Samples) -> None:
         self._samples = np.concatenate([self._samples, samples])
+
+    def pad(self) -> None:
+        """Fill the last frame with zeros, if enough of it has come to be worth a look."""
+        missing = (self._model.context - len(self._samples)) % self._model.stride
+        if 0 < missing <= self._model.stride * (1 - LEAST_FILLED):
+            self.extend(np.zeros(missing, np.complex64))
 
     def peek(self, frames: int) -> Floats:
         """The next frames, of which there must be that many."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from .frames import FrameQueue
 from .model import Floats, Model
+from .naming import Naming
 from .rules import Rule, whole_frames
 
 CALL_SAMPLES = 256  # what a call costs, for a model with a small stride
@@ -21,8 +22,8 @@ SHORT = 4  # frames: up to this length, trying every start is cheaper than a cal
 
 
 class Lookahead:
-    def __init__(self, model: Model, rule: Rule) -> None:
-        self._model, self._rule = model, rule
+    def __init__(self, model: Model, rule: Rule, naming: Naming) -> None:
+        self._model, self._rule, self._naming = model, rule, naming
         self._limit = rule.limit(model.metadata)
         self.call = max(CALL_FRAMES, whole_frames(CALL_SAMPLES, model.stride))
         """The cost of a call, in frames."""
@@ -70,6 +71,7 @@ class Lookahead:
         model, starts = self._model, np.arange(count) * spacing
         frames = queue.peek(starts[-1] + length)[0, starts[:, None] + np.arange(length)]
         outputs = model.calibrate(model.advance(frames, model.initial_state(count))[0])
+        outputs = self._naming.restrict(outputs)
         stops = self._rule.watch(model.metadata)(outputs.swapaxes(0, 1)).T.tolist()
         foreseen: dict[int, tuple[Floats, bool] | None] = {}
         positions = (queue.position + starts * model.stride).tolist()

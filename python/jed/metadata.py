@@ -6,14 +6,12 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from .errors import ModelError, check_count, check_range
 from .stop_fit import StopFit
 
 KEY = "jed"
-FORMAT_VERSION = 1
-UNKNOWN = "unknown"
+FORMAT_VERSION = 2
+UNKNOWN, NOISE = "unknown", "noise"
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,8 @@ class Metadata:
     unknown_level: float = 1.0
     training: dict[str, Any] = field(default_factory=dict)
     stop: StopFit | None = None
+    least_confidence: float = 0.0
+    rule: str | None = None
 
     def __post_init__(self) -> None:
         named = all(isinstance(label, str) and label for label in self.labels)
@@ -37,13 +37,10 @@ class Metadata:
             check_count(name, getattr(self, name), lowest, 1 << 16)
             object.__setattr__(self, name, int(getattr(self, name)))
         check_range("samples_per_symbol", self.samples_per_symbol, 2, 16)
-        if self.self_tuning:
-            raise ModelError("it needs its signal found for it, which this gr-jed cannot do")
         check_range("unknown_level", self.unknown_level, 0, 1)
-
-    def is_unknown(self, least_probability: Any) -> Any:
-        """Whether to name nothing, because not even the least likely class is ruled out."""
-        return np.logical_not(least_probability < self.unknown_level)  # so NaN is unknown too
+        check_range("least_confidence", self.least_confidence, 0, 1)
+        if not isinstance(self.rule, str | None):
+            raise ModelError("rule must be a stop rule's text")
 
     def to_json(self) -> str:
         fields = {"format_version": FORMAT_VERSION, **vars(self)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -14,7 +15,7 @@ from .errors import ModelError, NotStreamingError
 from .metadata import KEY, Metadata
 
 SHIPPED = Path(__file__).parent / "models"
-DEFAULT_MODEL = "nuisance"
+DEFAULT_MODEL = "general"
 
 Samples = NDArray[np.complex64]
 Floats = NDArray[np.float32]
@@ -103,6 +104,20 @@ class Model:
                     self.describe(piece), state
                 )
         return self.calibrate(probabilities) if calibrated else probabilities
+
+    def predict_ragged(
+        self, rows: Iterable[Samples], frames: int, calibrated: bool = True
+    ) -> Floats:
+        """As `predict`, for rows of any length. A short row's last output is repeated."""
+        outputs = []
+        for row in rows:
+            own = min(frames, max(1, round(len(row) / self.stride + 0.25)))
+            padded = np.zeros((1, own * self.stride), np.complex64)
+            padded[0, : len(row)] = row[: padded.size]
+            outputs.append(
+                np.pad(self.predict(padded, calibrated)[0], [(0, frames - own), (0, 0)], "edge")
+            )
+        return np.stack(outputs)
 
     def _feeds(self, frames: Floats, state: Tensors) -> Tensors:
         if self._staged:

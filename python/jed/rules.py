@@ -167,7 +167,7 @@ class OptimalStop(Rule):
             seen += len(probabilities)
             ahead = forms[done : seen // fit.spacing]
             checkpoints = np.s_[fit.spacing - 1 - beyond :: fit.spacing]
-            features = stop_features(probabilities[checkpoints][: len(ahead)])
+            features = stop_features(probabilities[checkpoints][: len(ahead)], fit.ranked)
             result = np.zeros(probabilities.shape[:-1], bool)
             saving = np.einsum("t...i,tij,t...j->t...", features, ahead, features)
             result[checkpoints][: len(ahead)] = saving <= 0
@@ -222,6 +222,8 @@ BY_NAME: dict[str, type[Rule]] = {
 
 
 def default_rule(model: Metadata) -> Rule:
+    if model.rule:
+        return parse_rule(model.rule)
     return OptimalStop() if model.stop else DeltaThreshold()
 
 

@@ -13,17 +13,24 @@ from .errors import ModelError, check_count
 
 LOWEST_COST, HIGHEST_COST = 0.01, 0.5
 COST_SAMPLES = 1000  # a cost is the error probability that this many more samples are worth
+RANKS = 3
 
 Array = NDArray[np.floating]
 
 
-def stop_features(probabilities: Array) -> Array:
+def stop_features(probabilities: Array, ranked: bool = False) -> Array:
     """The probabilities, the top one, and their fourth roots.
 
     The roots show how firmly the losing classes are ruled out, and so how fast evidence is coming.
+    With many classes the pairs of these are too many, so `ranked` keeps the RANKS highest and
+    what is left, in order.
     """
     # A form's terms nearly cancel, so in single precision rounding would tip some stops.
     probabilities = probabilities.astype(float)
+    if ranked:
+        leading = np.sort(probabilities, -1)[..., : -RANKS - 1 : -1]
+        rest = np.maximum(1 - leading.sum(-1, keepdims=True), 1e-6)
+        probabilities = np.concatenate([leading, rest], -1)
     top = np.maximum.reduce(probabilities, -1, keepdims=True)
     return np.concatenate([probabilities, top, probabilities**0.25], -1)
 
@@ -51,6 +58,7 @@ class StopFit:
     exponents: Array
     costs: Array
     savings: Array
+    ranked: bool = False
 
     @property
     def frames(self) -> int:
@@ -81,7 +89,7 @@ class StopFit:
     def to_fields(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name) for name in ("exponents", "costs", "savings")}
         rounded = {name: array.astype(float).round(5).tolist() for name, array in arrays.items()}
-        return {"spacing": self.spacing, **rounded}
+        return {"spacing": self.spacing, "ranked": self.ranked, **rounded}
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any], labels: int) -> StopFit:
@@ -89,6 +97,8 @@ class StopFit:
         exponents, costs, savings = (
             np.array(fields[name], np.float32).ravel() for name in ("exponents", "costs", "savings")
         )
+        ranked = bool(fields.get("ranked"))
+        labels = RANKS + 1 if ranked else labels
         shape = len(costs), len(exponents) - 1, (2 * labels + 1) * (labels + 1)
         rising = len(costs) and costs[0] > 0 and (np.diff(costs) > 0).all()
         usable = len(exponents) and ((exponents > 0) & (exponents < 10)).all()
@@ -96,4 +106,4 @@ class StopFit:
             rising and usable and savings.size == np.prod(shape) and np.isfinite(savings).all()
         ):
             raise ModelError("its stop rule's fit is damaged")
-        return cls(int(fields["spacing"]), exponents, costs, savings.reshape(shape))
+        return cls(int(fields["spacing"]), exponents, costs, savings.reshape(shape), ranked)

@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 from . import _synthesiser
 from .errors import SettingError, check_count
 
-Values = float | str | Collection[float]
+Values = float | str | Collection[float] | Collection[str]
+
+_NAMES = {each.name: each.names for each in _synthesiser.settings() if each.names}
 
 
 class Scenario(_synthesiser.Scenario):
-    """The population that bursts are drawn from: one of the paper's, with any changes.
+    """The population that bursts are drawn from: a preset, with any changes.
 
     A setting is a number (fixed), a tuple ``(low, high)`` (uniform, drawn for each burst), a set
     (one of its members for each burst), or the same as text: ``"5"``, ``"0:10"``, ``"2,4,8"``.
-    None keeps the preset's value.
+    Some settings take names, as in ``pulse="rrc,gaussian"``. None keeps the preset's value.
 
     >>> Scenario("nuisance", modulations=["BPSK", "QPSK"], snr_db=(5, 20)).ranges["snr_db"]
     [(5.0, 20.0)]
@@ -34,22 +36,24 @@ class Scenario(_synthesiser.Scenario):
                     continue
                 if name == "modulations":
                     self.set_labels(spell_labels(values))
+                elif name in _NAMES:
+                    self.set(name, _positions(name, values))
                 else:
                     self.set(name, _intervals(name, values))
         except ValueError as error:
             raise SettingError(str(error)) from None
 
     def as_text(self) -> dict[str, str]:
-        """Each numeric setting in the form that the constructor reads."""
+        """Each setting but the modulations, in the form that the constructor reads."""
         return {
-            name: ",".join(f"{low:g}" if low == high else f"{low:g}:{high:g}" for low, high in each)
+            name: ",".join(_interval_text(name, low, high) for low, high in each)
             for name, each in self.ranges.items()
         }
 
 
 @dataclass(frozen=True)
 class Bursts:
-    """Bursts as the rows of `iq`. `truth` has an array for `label` and for each setting."""
+    """Bursts as the rows of `iq`. `truth` has an array for `label`, `bandwidth` and each setting."""
 
     iq: NDArray[np.complex64]
     truth: dict[str, NDArray[Any]]
@@ -69,7 +73,9 @@ def generate(
     population = Scenario(scenario) if isinstance(scenario, str) else scenario
     iq = np.empty((int(count), int(length)), np.complex64)
     truth = _synthesiser.fill(population, int(seed), int(first), iq)
-    return Bursts(iq, {name: np.array(column) for name, column in truth.items()})
+    columns = {name: np.array(column) for name, column in truth.items()}
+    named = {name: np.array(names)[columns[name].astype(int)] for name, names in _NAMES.items()}
+    return Bursts(iq, columns | named)
 
 
 def spell_labels(names: str | Iterable[str]) -> list[str]:
@@ -77,6 +83,20 @@ def spell_labels(names: str | Iterable[str]) -> list[str]:
     spellings = {label.lower(): label for label in _synthesiser.modulations()}
     words = names.replace(",", " ").split() if isinstance(names, str) else names
     return [spellings.get(str(word).lower(), str(word)) for word in words]
+
+
+def _interval_text(name: str, low: float, high: float) -> str:
+    if name in _NAMES:
+        return _NAMES[name][int(low)]
+    return f"{low:g}" if low == high else f"{low:g}:{high:g}"
+
+
+def _positions(name: str, values: Values) -> list[tuple[float, float]]:
+    text = ",".join(sorted(map(str, values))) if isinstance(values, set | list | tuple) else values
+    words = [word.strip().replace("-", "_") for word in str(text).lower().split(",")]
+    for word in set(words) - set(_NAMES[name]):
+        raise SettingError(f"there is no {name} '{word}'; choose from {', '.join(_NAMES[name])}")
+    return [(at, at) for at in map(_NAMES[name].index, words)]
 
 
 def _intervals(name: str, values: Values) -> list[tuple[float, float]]:

@@ -71,4 +71,5 @@ def load_checkpoint(
 
 def _training_keys(recipe: Recipe) -> dict[str, Any]:
     keys = asdict(recipe)
-    return json.loads(json.dumps({name: keys[name] for name in TRAINING_KEYS}))
+    names = [*TRAINING_KEYS, "pool"] if recipe.pool else TRAINING_KEYS
+    return json.loads(json.dumps({name: keys[name] for name in names}))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
@@ -17,6 +17,7 @@ from ..errors import JedError, SettingError
 from .checkpoint import load_checkpoint, save_checkpoint
 from .data import SignalBatches
 from .networks import StreamingNetwork, build_network
+from .pool import Pool, PooledBatches
 from .recipe import Recipe
 
 CHECKPOINT_SECONDS = 30
@@ -24,18 +25,33 @@ WARM_UP_STEPS = 50
 DECAY_SHARE = 0.6  # of the run, over which the learning rate falls to zero
 PREPARATION_BATCHES = 16
 
+Batches = SignalBatches | PooledBatches
+
 
 def fit(
-    recipe: Recipe, checkpoint: Path, device: torch.device, progress: bool = True
+    recipe: Recipe,
+    checkpoint: Path,
+    device: torch.device,
+    progress: bool = True,
+    pool: Path | None = None,
 ) -> StreamingNetwork:
-    """Train the recipe's network, resuming from `checkpoint` if it exists."""
+    """Train the recipe's network, resuming from `checkpoint` if it exists.
+
+    A recipe's pool of tuned examples is kept in the folder `pool`, or else beside the checkpoint.
+    """
     rank, processes = 0, 1
     if distributed.is_initialized():
         rank, processes = distributed.get_rank(), distributed.get_world_size()
     torch.manual_seed(recipe.seed)
-    network = build_network(len(recipe.labels), **recipe.network).to(device)
-    optimisers = _optimisers(network, recipe)
-    stages = _stage_batches(recipe, network, rank, processes)
+    network = build_network(len(recipe.labels), **recipe.network)
+    hidden = rank > 0 or not progress
+    stages: Sequence[Batches]
+    if recipe.pool:
+        folder = pool or checkpoint.with_suffix("").with_suffix(".pool")
+        stages = _pooled_batches(recipe, network, folder, rank, processes, not hidden)
+    else:
+        stages = _stage_batches(recipe, network, rank, processes)
+    optimisers = _optimisers(network.to(device), recipe)
     if checkpoint.exists():
         first = load_checkpoint(checkpoint, recipe, network, optimisers)
     else:
@@ -44,15 +60,15 @@ def fit(
     trained: nn.Module = DistributedDataParallel(network) if processes > 1 else network
 
     saved_at = time.monotonic()
-    hidden = rank > 0 or not progress
     with tqdm(
         total=recipe.steps, initial=first, unit="step", mininterval=1, disable=hidden
     ) as progress_bar:
         smoothed = None
-        for step, (iq, targets) in enumerate(_batches_from(stages, first), first):
+        for step, (iq, targets, *measures) in enumerate(_batches_from(stages, first), first):
             # Seeding each step makes dropout the same whether or not the run was interrupted.
             torch.manual_seed(hash((recipe.seed, step, rank)))
-            loss = _loss(trained(iq.to(device)), targets.to(device), recipe.loss)
+            logits = trained(*(each.to(device) for each in (iq, *measures)))
+            loss = _loss(logits, targets.to(device), recipe.loss)
             _update(network, optimisers, loss, recipe, step)
             smoothed = loss.item() if smoothed is None else 0.99 * smoothed + 0.01 * loss.item()
             progress_bar.set_postfix_str(f"loss {smoothed:.3f}", refresh=False)
@@ -100,13 +116,43 @@ def _stage_batches(
     ]
 
 
-def _preparation_sample(batches: SignalBatches) -> Tensor:
+def _pooled_batches(
+    recipe: Recipe,
+    network: StreamingNetwork,
+    folder: Path,
+    rank: int,
+    processes: int,
+    progress: bool,
+) -> list[PooledBatches]:
+    stages = []
+    for number, stage in enumerate(recipe.stages):
+        pool = Pool(folder, recipe, stage, network)
+        pool.fill(range(rank, pool.shards, processes), progress)
+        if processes > 1:
+            distributed.barrier()
+        stages.append(
+            PooledBatches(
+                pool,
+                network,
+                len(recipe.labels),
+                steps=stage.steps,
+                batch=-(-stage.batch // processes),
+                longest=recipe.max_samples,
+                seed=(recipe.seed, number, rank),
+            )
+        )
+    return stages
+
+
+def _preparation_sample(batches: Batches) -> Tensor:
+    if isinstance(batches, PooledBatches):
+        return batches.sample(128 * PREPARATION_BATCHES)
     longest = copy.copy(batches)
     longest.lengths, longest.steps = [max(batches.lengths)], PREPARATION_BATCHES
     return torch.cat([longest[index][0] for index in range(PREPARATION_BATCHES)])
 
 
-def _batches_from(stages: list[SignalBatches], first: int) -> Iterator[tuple[Tensor, Tensor]]:
+def _batches_from(stages: Sequence[Batches], first: int) -> Iterator[tuple[Tensor, ...]]:
     for batches in stages:
         yield from (batches[index] for index in range(max(first, 0), len(batches)))
         first -= len(batches)

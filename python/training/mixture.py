@@ -38,6 +38,16 @@ def draw_examples(
     ]
     iq = np.concatenate([part.iq for part in parts])
     iq[random.random(count) < 0.5, :context] = 0
-    matches = np.concatenate([part.truth["label"] for part in parts])[:, None] == np.array(labels)
-    targets = np.where(matches.any(1, keepdims=True), matches, 1 / len(labels))
-    return iq, targets.astype(np.float32)
+    return iq, as_targets(np.concatenate([part.truth["label"] for part in parts]), labels)
+
+
+def as_targets(
+    truths: Sequence[str] | NDArray[np.str_], labels: Sequence[str]
+) -> NDArray[np.float32]:
+    matches = np.asarray(truths)[:, None] == np.array(labels)
+    return np.where(matches.any(1, keepdims=True), matches, 1 / len(labels)).astype(np.float32)
+
+
+def pick_scenario(mixture: Mixture, random: np.random.Generator) -> Scenario:
+    weights = np.array([weight for _, weight in mixture], float)
+    return mixture[random.choice(len(mixture), p=weights / weights.sum())][0]

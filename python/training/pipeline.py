@@ -31,6 +31,7 @@ def train(
     threads: int | None = None,
     progress: bool = True,
     stop_rule: bool = True,
+    pool: Path | None = None,
 ) -> Model | None:
     """Train, resuming from the checkpoint beside `output` if there is one, export, and fit
     the stop rule.
@@ -43,7 +44,7 @@ def train(
         check_count("threads", threads, 1, 4096)
         torch.set_num_threads(threads)
     with _process_group(device) as chosen:
-        network = fit(recipe, output.with_suffix(".checkpoint.npz"), chosen, progress)
+        network = fit(recipe, output.with_suffix(".checkpoint.npz"), chosen, progress, pool)
     if int(os.environ.get("RANK", 0)) > 0:
         return None
     metadata = Metadata(
@@ -52,6 +53,9 @@ def train(
         context=network.context,
         samples_per_symbol=recipe.samples_per_symbol,
         unknown_level=recipe.unknown_level,
+        self_tuning=recipe.pool > 0,
+        least_confidence=recipe.least_confidence,
+        rule=recipe.rule if stop_rule else None,
         training=_training_ranges(recipe),
     )
     if not stop_rule:
@@ -98,6 +102,7 @@ def _training_ranges(recipe: Recipe) -> dict[str, Any]:
         "seed": recipe.seed,
         "examples": sum(stage.steps * stage.batch for stage in recipe.stages),
         "lengths": sorted({length for stage in recipe.stages for length in stage.lengths}),
+        "pool": recipe.pool,
         "data": {
             name: {"weight": weight, "labels": scenario.labels, "ranges": scenario.as_text()}
             for name, (scenario, weight) in zip(last.data, recipe.mixture(last.data), strict=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import JedError, SettingError, check_count, check_range
+from ..rules import parse_rule
 from ..synthesis import Scenario
 
 SHIPPED = Path(__file__).parent / "recipes"
@@ -54,6 +55,9 @@ class Recipe:
     max_samples: int = 2048
     validation: dict[str, float] | None = None
     validation_examples: int = 20000
+    pool: int = 0
+    least_confidence: float = 0.0
+    rule: str | None = None
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0)
@@ -63,6 +67,10 @@ class Recipe:
         check_range("unknown_level", self.unknown_level, 0, 1)
         check_count("max_samples", self.max_samples, 1, LONGEST)
         check_count("validation_examples", self.validation_examples, 100, 10**6)
+        check_count("pool", self.pool, 0, 10**8)
+        check_range("least_confidence", self.least_confidence, 0, 1)
+        if self.rule is not None:
+            parse_rule(self.rule)
         if self.loss not in LOSSES:
             raise SettingError(f"loss must be one of {', '.join(LOSSES)}, not {self.loss!r}")
         if Scenario(modulations=self.labels).labels != self.labels:

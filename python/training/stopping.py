@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from tqdm import tqdm
 
+from ..evaluation.tuned import tuned_burst
 from ..files import atomic_write
 from ..metadata import KEY
 from ..model import Model, load_model
@@ -23,11 +24,12 @@ from ..stop_fit import (
     stop_features,
 )
 from ..synthesis import Scenario
-from .mixture import Mixture, as_mixture, draw_examples
+from .mixture import Mixture, as_mixture, as_targets, draw_examples, pick_scenario
 
 COSTS = np.geomspace(LOWEST_COST, HIGHEST_COST, 10)
 EXPONENTS = np.geomspace(0.1, 3, 137)
 MOST_CHECKPOINTS = 32
+MOST_UNRANKED = 8  # labels
 BATCH = 200
 RIDGE = 1e-6
 
@@ -52,10 +54,8 @@ def add_stop_rule(
     random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[0, 0]))
     outputs, targets = [], []
     for first in tqdm(range(0, examples, BATCH), "stop rule", mininterval=1, disable=not progress):
-        iq, wanted = draw_examples(
-            mixture, model.labels, min(BATCH, examples - first), length, 0, random
-        )
-        outputs.append(model.predict(iq, calibrated=False)[:, spacing - 1 :: spacing].copy())
+        predicted, wanted = _try_model(model, mixture, min(BATCH, examples - first), length, random)
+        outputs.append(predicted[:, spacing - 1 :: spacing].copy())
         targets.append(wanted)
     fit = fit_stop_rule(np.concatenate(outputs), np.concatenate(targets), model.stride, spacing)
 
@@ -69,6 +69,18 @@ def add_stop_rule(
     return load_model(Path(output))
 
 
+def _try_model(
+    model: Model, mixture: Mixture, count: int, length: int, random: np.random.Generator
+) -> tuple[Array, Array]:
+    if not model.metadata.self_tuning:
+        iq, targets = draw_examples(mixture, model.labels, count, length, 0, random)
+        return model.predict(iq, calibrated=False), targets
+    seed = int(random.integers(2**63))
+    bursts = [tuned_burst(pick_scenario(mixture, random), length, seed, n) for n in range(count)]
+    outputs = model.predict_ragged((row for _, row in bursts), length // model.stride, False)
+    return outputs, as_targets([label for label, _ in bursts], model.labels)
+
+
 def fit_stop_rule(outputs: Array, targets: Array, stride: int, spacing: int = 1) -> StopFit:
     """Fit to a model's outputs, [examples, checkpoints, labels], given targets, [examples, labels].
 
@@ -78,7 +90,9 @@ def fit_stop_rule(outputs: Array, targets: Array, stride: int, spacing: int = 1)
     exponents = np.array([_best_exponent(each, targets) for each in by_checkpoint])
     calibrated = sharpen(by_checkpoint, exponents[:, None, None])
     step_costs = COSTS * spacing * stride / COST_SAMPLES
-    return StopFit(spacing, exponents.astype(np.float32), COSTS, _induce(calibrated, step_costs))
+    ranked = outputs.shape[2] > MOST_UNRANKED
+    savings = _induce(calibrated, step_costs, ranked)
+    return StopFit(spacing, exponents.astype(np.float32), COSTS, savings, ranked)
 
 
 def _best_exponent(outputs: Array, targets: Array) -> float:
@@ -88,17 +102,17 @@ def _best_exponent(outputs: Array, targets: Array) -> float:
     return EXPONENTS[np.argmin(losses)]
 
 
-def _induce(probabilities: Array, step_costs: Array) -> Array:
+def _induce(probabilities: Array, step_costs: Array, ranked: bool) -> Array:
     """From the last checkpoint back, regress what waiting saved on the probabilities in hand.
 
     Calibrated doubt stands in for being wrong: it has the same mean and far less noise.
     """
     doubts = 1 - probabilities.max(2)
-    rows, columns = np.triu_indices(stop_features(probabilities[0]).shape[1])
+    rows, columns = np.triu_indices(stop_features(probabilities[0], ranked).shape[1])
     savings = np.zeros((len(step_costs), len(doubts) - 1, len(rows)))
     losses = np.tile(doubts[-1], (len(step_costs), 1))
     for checkpoint in reversed(range(len(doubts) - 1)):
-        features = stop_features(probabilities[checkpoint])
+        features = stop_features(probabilities[checkpoint], ranked)
         pairs = features[:, rows] * features[:, columns]
         for loss, cost, weights in zip(losses, step_costs, savings[:, checkpoint], strict=True):
             saved = doubts[checkpoint] - (loss + cost)

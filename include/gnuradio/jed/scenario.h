@@ -10,29 +10,32 @@
 namespace gr::jed
 {
 
-/// The values that one burst was made with.
+/// The values that one burst was made with; `settings()` gives the meaning of each.
+///
+/// A named value is its position among the setting's names. OFDM, LoRa, AM, SSB, FM, CW and noise
+/// count one over their bandwidth as a symbol.
 struct burst_truth {
     std::string label;
-    double samples_per_symbol; ///< Any real number from 1 up.
-    double rolloff;            ///< Excess bandwidth of the root-raised-cosine pulse.
-    double snr_db;             ///< Es/N0; infinity leaves the noise out.
-    double carrier_offset;     ///< Cycles a sample, at the first sample.
-    double phase;              ///< Radians, at the first sample.
-    double timing_offset;      ///< Symbols by which the first pulse peak follows the first sample.
-    double carrier_drift;      ///< Change of the offset in cycles a sample, each sample.
-    double clock_error;        ///< Fraction by which the symbol rate exceeds its nominal value.
-    double phase_noise;        ///< Standard deviation of the phase's step each symbol, radians.
-    double echo;               ///< Relative amplitude of a copy one symbol late, at a random phase.
-    double passband;           ///< Width of the receiver's filter in symbol rates; 0 for none.
-    double onset;              ///< Samples of noise alone before the signal is switched on.
+    double bandwidth; ///< Cycles a sample that hold about 99% of the power. It is not a setting.
+
+    double samples_per_symbol, rolloff, snr_db, carrier_offset, phase, timing_offset;
+    double carrier_drift, clock_error, phase_noise, echo, passband, onset;
+    double snr_basis, placement, doppler, duration;
+    double pulse, index, keying, chirp, subcarriers, cyclic_prefix, spreading_factor, audio;
+    double data, preamble, noise_band;
+    double compression, multipath, fading, adjacent, adjacent_gap;
+    double noise_slope, impulses, channel_filter, agc_pumping, iq_imbalance, dc_offset;
+    double clipping, bits;
 };
 
-/// One numeric setting of a burst: its name, its place in the truth and its allowed values.
+/// One setting of a burst: its name, its place in the truth and its allowed values.
 struct setting {
     const char* name;
     double burst_truth::*field;
     double lowest;
     double highest;
+    const char* meaning;
+    std::vector<std::string> names = {}; ///< Of the values 0, 1 and so on, if it is not a quantity.
 };
 
 JED_API const std::vector<setting>& settings();
@@ -53,7 +56,7 @@ using distribution = std::vector<interval>;
 class JED_API scenario
 {
 public:
-    /// Starts from one of the JED paper's scenarios: "symbol", "sample" or "nuisance".
+    /// Starts from "general", or one of the JED paper's: "symbol", "sample" or "nuisance".
     explicit scenario(const std::string& preset);
 
     void set_labels(const std::vector<std::string>& labels);

@@ -48,6 +48,7 @@ py::dict fill(const scenario population, std::uint64_t seed, std::uint64_t first
             const burst_truth truth = source.start_burst(population, first + row);
             source.generate(static_cast<sample*>(out.ptr) + row * out.shape[1], out.shape[1]);
             labels.push_back(truth.label);
+            columns["bandwidth"].push_back(truth.bandwidth);
             for (const auto& entry : settings())
                 columns[entry.name].push_back(truth.*entry.field);
         }
@@ -67,6 +68,11 @@ PYBIND11_MODULE(_synthesiser, module)
         .def("set_labels", &scenario::set_labels)
         .def_property_readonly("labels", &scenario::labels)
         .def_property_readonly("ranges", &as_pairs);
+    py::class_<setting>(module, "Setting")
+        .def_readonly("name", &setting::name)
+        .def_readonly("meaning", &setting::meaning)
+        .def_readonly("names", &setting::names);
+    module.def("settings", &settings);
     module.def("modulations", &modulations);
     module.def("fill", &fill);
 }

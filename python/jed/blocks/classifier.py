@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from typing import Any
 
@@ -43,7 +43,7 @@ class classifier(gr.basic_block):
     `rx_eob`.
 
     Args:
-        model, rule, sample_rate, center, bandwidth, symbol_rate: as for `classify`.
+        model, rule, sample_rate, center, bandwidth, symbol_rate, labels: as for `classify`.
         burst_tag: the key of a tag that marks each burst's first sample.
         holdoff: samples to pass over between observations.
         once_per_burst: after a decision, wait for the next reset.
@@ -61,6 +61,7 @@ class classifier(gr.basic_block):
         bandwidth: float | None = None,
         symbol_rate: float | None = None,
         *,
+        labels: Iterable[str] | str | None = None,
         burst_tag: str | None = None,
         holdoff: int = 0,
         once_per_burst: bool = False,
@@ -81,6 +82,7 @@ class classifier(gr.basic_block):
             "center": center,
             "bandwidth": bandwidth,
             "symbol_rate": symbol_rate,
+            "labels": labels,
             "holdoff": holdoff,
             "once": once_per_burst,
         }
@@ -103,7 +105,7 @@ class classifier(gr.basic_block):
         self._reset_asked = True
 
     def update(self, **settings: Any) -> None:
-        """Change `rule`, `holdoff` or the tuning while running. A new observation starts."""
+        """Change `rule`, `labels`, `holdoff` or the tuning while running. A new observation starts."""
         with self._lock:
             changed = {**self._settings, **settings, "model": self._settings["model"]}
             Engine(**changed)  # so that a bad setting is refused here and not in the flowgraph

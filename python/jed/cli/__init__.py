@@ -16,7 +16,7 @@ from ..errors import JedError
 from . import classify, demo, evaluate, generate, study, train
 
 COMMANDS = (demo, classify, generate, train, evaluate, study)
-TRAINING_PACKAGES = ("torch", "onnx", "tqdm", "matplotlib")
+TRAINING_PACKAGES = ("torch", "onnx")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -74,9 +74,7 @@ def _annotations(bursts: Bursts, first: int) -> list[dict[str, Any]]:
             "core:sample_count": length,
             "core:label": labels[row],
             # JSON has no infinity, so a burst without noise has no SNR.
-            **{
-                f"jed:{name}": each[row] for name, each in truth.items() if math.isfinite(each[row])
-            },
+            **{f"jed:{name}": each[row] for name, each in truth.items() if each[row] != math.inf},
         }
         for row in range(count)
     ]

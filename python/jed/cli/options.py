@@ -5,29 +5,26 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from .._synthesiser import settings
+
 SIGNAL_SETTINGS = {
     "modulations": "labels, such as BPSK,QPSK",
-    "samples_per_symbol": "any real number from 1 up",
-    "rolloff": "of the root-raised-cosine pulse, 0 to 1",
-    "snr_db": "Es/N0; inf for no noise",
-    "carrier_offset": "cycles a sample",
-    "phase": "radians",
-    "timing_offset": "symbols",
-    "carrier_drift": "cycles a sample, each sample",
-    "clock_error": "as a fraction of the symbol rate",
-    "phase_noise": "radians a symbol",
-    "echo": "amplitude of a copy one symbol late",
-    "passband": "the receiver's width in symbol rates",
-    "onset": "samples of noise before the signal",
+    **{
+        each.name: ": ".join(filter(None, [each.meaning, ", ".join(each.names)]))
+        for each in settings()
+    },
 }
 
 
 def add_classifier_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--model",
-        default="nuisance",
+        default="general",
         metavar="NAME|PATH",
-        help="nuisance (default), paper or a file",
+        help="general (default), nuisance, paper or a file",
+    )
+    parser.add_argument(
+        "--labels", metavar="A,B", help="the candidates, such as BPSK,QPSK; all else is unknown"
     )
     parser.add_argument(
         "--rule",
@@ -38,14 +35,15 @@ def add_classifier_options(parser: ArgumentParser) -> None:
     )
 
 
-def add_signal_options(parser: ArgumentParser) -> None:
+def add_signal_options(parser: ArgumentParser, scenario: str = "nuisance") -> None:
     group = parser.add_argument_group(
         "signals", "Each number is fixed (5), or drawn for each burst (0:10, or 2,4,8)."
     )
     group.add_argument(
         "--scenario",
-        default="nuisance",
-        help="symbol, sample or nuisance (default), as in the paper",
+        default=scenario,
+        help="general (every class, as on the air), or the paper's symbol, sample or nuisance "
+        "(default %(default)s)",
     )
     group.add_argument("--seed", type=int, default=0)
     for name, meaning in SIGNAL_SETTINGS.items():

@@ -9,10 +9,12 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..metadata import UNKNOWN, Metadata
-from ..model import Floats, Samples
+from ..metadata import Metadata
+from ..model import Floats, Model, Samples
+from ..naming import Naming
 from ..rules import Rule
 from ..synthesis import Scenario, generate
+from .tuned import tuned_burst
 
 BATCH_SAMPLES = 1 << 22
 
@@ -62,10 +64,18 @@ def run_trial(
     truths = []
     stopped: dict[Rule, list[tuple[NDArray[np.intp], Floats]]] = {rule: [] for rule in limits}
     for first in range(0, examples, batch):
-        bursts = generate(scenario, min(batch, examples - first), length, seed=seed, first=first)
+        count = min(batch, examples - first)
+        bursts = generate(
+            scenario, count, 1 if about.self_tuning else length, seed=seed, first=first
+        )
         truths.append(bursts.truth)
+        if isinstance(model, Model) and about.self_tuning:
+            rows = (tuned_burst(scenario, length, seed, first + row)[1] for row in range(count))
+            predicted = model.predict_ragged(rows, length // about.stride)
+        else:
+            predicted = model.predict(bursts.iq)
         # Labels outermost in memory make the rules' reductions over them many times faster.
-        outputs = model.predict(bursts.iq).transpose(2, 1, 0).copy().transpose(1, 2, 0)
+        outputs = predicted.transpose(2, 1, 0).copy().transpose(1, 2, 0)
         for rule, limit in limits.items():
             stops = rule.watch(about)(outputs[:limit])
             stops[-1] = True
@@ -77,7 +87,7 @@ def run_trial(
     for rule, parts in stopped.items():
         frames, probabilities = (np.concatenate(column) for column in zip(*parts, strict=True))
         leader, confidence = np.array(about.labels)[probabilities.argmax(1)], probabilities.max(1)
-        label = np.where(about.is_unknown(probabilities.min(1)), UNKNOWN, leader)
+        label = Naming(about).label(probabilities)
         samples = (frames + 1) * about.stride
         outcomes[rule] = Outcomes(truth["label"], label, leader, confidence, samples)
     return Trial(truth, outcomes)

@@ -35,16 +35,20 @@ class Recording:
         inside = np.nan_to_num(inside, posinf=0, neginf=0)
         return _analytic(np.pad(inside, (max(-first, 0), max(end - self.length, 0))))
 
-    def chunks(
-        self, start: int = 0, count: int | None = None
-    ) -> Iterator[tuple[int, NDArray[np.complex64]]]:
-        """Yield each chunk with the index of its first sample. No chunk spans a break."""
+    def count_from(self, start: int, count: int | None = None) -> int:
+        """How many samples there are from `start` on, up to `count`."""
         check_count("start", start, 0)
         if start >= self.length:
             raise SettingError(f"start is {start}, but {self.path} has only {self.length} samples")
         if count is not None:
             check_count("count", count, 1)
-        end = self.length if count is None else min(self.length, start + count)
+        return min(self.length - start, count or self.length)
+
+    def chunks(
+        self, start: int = 0, count: int | None = None
+    ) -> Iterator[tuple[int, NDArray[np.complex64]]]:
+        """Yield each chunk with the index of its first sample. No chunk spans a break."""
+        end = start + self.count_from(start, count)
         for stop in [*(index for index in self.breaks if start < index < end), end]:
             for at in range(start, stop, CHUNK_SAMPLES):
                 yield at, self.read(at, min(CHUNK_SAMPLES, stop - at))

@@ -1,5 +1,17 @@
-"""Bringing a signal to the centre and the samples a symbol that a model was trained on."""
+"""Bringing a signal to the centre and the rate that a model was trained on."""
 
-from .tuner import Tuner, Tuning, make_tuner
+from __future__ import annotations
 
-__all__ = ["Tuner", "Tuning", "make_tuner"]
+from ..metadata import Metadata
+from .hints import Tuning
+from .tuner import Measurement, Tuner, hinted_tuner
+
+__all__ = ["Measurement", "Tuner", "Tuning", "make_tuner"]
+
+
+def make_tuner(tuning: Tuning, model: Metadata) -> Tuner:
+    if not model.self_tuning:
+        return hinted_tuner(tuning, model.samples_per_symbol)
+    from .self_tuner import SelfTuner  # SciPy is slow to load, and only this needs it
+
+    return SelfTuner(tuning, model.samples_per_symbol)

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..model import Samples
 
 KAISER_BETA = 6.0  # about 63 dB down
 TAPS_A_SYMBOL = 8
+
+
+@lru_cache(maxsize=64)
+def _window(count: int) -> np.ndarray:
+    return np.kaiser(count, KAISER_BETA)
 
 
 class Channel:
@@ -20,15 +27,25 @@ class Channel:
     def __init__(self, center: float, cutoff: float = 0.5, decimation: int = 1) -> None:
         self.decimation = decimation
         rows = 1 if cutoff >= 0.5 else int(np.ceil(TAPS_A_SYMBOL / cutoff / decimation))
-        index = np.arange(rows * decimation)
-        taps = np.sinc(2 * cutoff * (index - index.mean())) * np.kaiser(len(index), KAISER_BETA)
-        # With the shift in the taps, the oscillator only has to run at the output rate.
-        taps = taps / taps.sum() * np.exp(-2j * np.pi * center * index)
-        self._taps = taps.astype(np.complex64).reshape(rows, decimation)
+        count = rows * decimation
+        taps = np.sinc(2 * cutoff * (np.arange(count) - (count - 1) / 2)) * _window(count)
+        self._low_pass = taps / taps.sum()
         self._held = np.zeros((rows - 1) * decimation, np.complex64)
         # A whole-number phase wraps exactly, so it is as right after a week as at the start.
-        self._step = np.uint64(round(-center * decimation % 1 * 2**64) % 2**64)
-        self._outputs = 0
+        self._phase = 0
+        self.retune(center)
+
+    @property
+    def delay(self) -> int:
+        """In input samples."""
+        return len(self._low_pass) // 2
+
+    def retune(self, center: float) -> None:
+        # With the shift in the taps, the oscillator only has to run at the output rate.
+        lags = np.arange(len(self._low_pass)) - self.delay
+        taps = self._low_pass * np.exp(-2j * np.pi * center * lags)
+        self._taps = taps.astype(np.complex64).reshape(-1, self.decimation)
+        self._step = round(-center * self.decimation % 1 * 2**64) % 2**64
 
     def push(self, samples: Samples) -> Samples:
         rows = len(self._taps)
@@ -45,8 +62,8 @@ class Channel:
             filtered = partial[0, :count].copy()
             for row in range(1, rows):
                 filtered += partial[row, row : row + count]
-        turns = np.arange(self._outputs, self._outputs + count, dtype=np.uint64) * self._step
-        self._outputs += count
+        turns = np.arange(count, dtype=np.uint64) * np.uint64(self._step) + np.uint64(self._phase)
+        self._phase = (self._phase + count * self._step) % 2**64
         angle = turns.view(np.int64).astype(np.float32) * np.float32(2 * np.pi / 2**64)
         oscillator = np.empty(count, np.complex64)
         oscillator.real, oscillator.imag = np.cos(angle), np.sin(angle)

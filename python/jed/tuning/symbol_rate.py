@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..model import Samples
+from .hints import RATE_TOLERANCE
 
-SEARCH = 0.025  # of the nominal rate, either way
 FLOOR_SPAN = 0.15  # of the nominal rate, either way: where the line's surroundings are measured
 SIGNIFICANCE = 16.0  # times their median, which noise seldom reaches
 OVERSAMPLING = 2
@@ -29,7 +29,7 @@ def measure_symbol_rate(samples: Samples, nominal: float) -> float | None:
         half = int(np.ceil(span * nominal * size))
         return np.arange(-half, half + 1)
 
-    candidates = around(SEARCH)
+    candidates = around(RATE_TOLERANCE)
     best = candidates[beat[candidates].argmax()]
     before, peak, after = beat[best + np.arange(-1, 2)]
     floor = np.median(beat[around(FLOOR_SPAN)])

@@ -1,47 +1,44 @@
-"""The tuner: shift, filter and resample, with the symbol rate refined as the stream goes by."""
+"""What every tuner offers, and the tuners that go by hints alone."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import SettingError, check_range, check_sample_rate
+from ..errors import SettingError
+from ..metadata import NOISE
 from ..model import Samples
 from .channel import Channel
-from .resampler import FRACTION_BITS, TAPS, interpolate
+from .hints import Tuning
+from .history import History
+from .resampler import Resampler
 from .symbol_rate import measure_symbol_rate
 
-FEWEST_SAMPLES_A_SYMBOL, MOST_SAMPLES_A_SYMBOL = 1.5, 100_000
 CHANNEL_SAMPLES_A_SYMBOL = 4  # at least, after decimation
 
 # In symbols: the first measurement, the time between later ones, and how far back each looks.
 ACQUISITION, UPDATE, MEMORY = 256, 512, 1024
 FEWEST_SYMBOLS = 32
 
+WITHOUT_SYMBOL_LINE = ("LoRa", "AM", "SSB", "FM", "CW")
+NO_SAMPLES = np.empty(0, np.complex64)
+
 
 @dataclass(frozen=True)
-class Tuning:
-    """Where a signal is, in Hz. `center` is relative to the middle of the stream."""
+class Measurement:
+    """What a tuner found out, in cycles an input sample."""
 
-    sample_rate: float = 1.0
     center: float | None = None
     bandwidth: float | None = None
+    snr_db: float | None = None
     symbol_rate: float | None = None
 
-    def __post_init__(self) -> None:
-        rate = self.sample_rate
-        check_sample_rate("sample_rate", rate)
-        at_rate = f"at a sample rate of {rate:g},"
-        if self.center is not None:
-            check_range(f"{at_rate} center", self.center, -rate / 2, rate / 2)
-        if self.symbol_rate is not None:
-            limits = rate / MOST_SAMPLES_A_SYMBOL, rate / FEWEST_SAMPLES_A_SYMBOL
-            check_range(f"{at_rate} symbol_rate", self.symbol_rate, *limits)
-        if self.bandwidth is not None:
-            if self.symbol_rate is None:
-                raise SettingError("bandwidth does not tell the symbol rate; give symbol_rate too")
-            check_range(f"{at_rate} bandwidth", self.bandwidth, self.symbol_rate / 2, rate)
+    def of(self, label: str) -> Measurement:
+        """What still holds once the signal is named. A line in audio is not a symbol rate."""
+        if label == NOISE:
+            return Measurement()
+        return replace(self, symbol_rate=None) if label in WITHOUT_SYMBOL_LINE else self
 
 
 class Tuner:
@@ -52,6 +49,12 @@ class Tuner:
 
     inputs_per_output = 1.0
 
+    boundary: int | None = None
+    """The input index at which the signal changed. No more comes out until `resume`."""
+
+    ends_in_signal = True
+    """False if the last outputs came after the signal's end, and so are not worth a look."""
+
     def __init__(self, center: float = 0.0) -> None:
         self._shift = Channel(center) if center else None
 
@@ -60,24 +63,19 @@ class Tuner:
 
     def flush(self) -> Samples:
         """Give up any outputs that were waiting for more input."""
-        return np.empty(0, np.complex64)
+        return NO_SAMPLES
+
+    def resume(self) -> Samples:
+        """Go on past a boundary, counting outputs from zero again."""
+        return NO_SAMPLES
 
     def inputs_for(self, outputs: int) -> int:
         """How many inputs it takes to make this many outputs, the last of them a recent one."""
         return outputs
 
-    def symbol_rate_at(self, outputs: int) -> float | None:
-        """The symbol rate in use for a recent output, in cycles an input sample."""
-        return None
-
-
-@dataclass(frozen=True)
-class _Run:
-    """Outputs from `first` on, resampled at one rate; positions are as in `resampler`."""
-
-    first: int
-    position: int
-    step: int
+    def measured_at(self, outputs: int) -> Measurement:
+        """The measurement in use for a recent output."""
+        return Measurement()
 
 
 class ResamplingTuner(Tuner):
@@ -95,81 +93,62 @@ class ResamplingTuner(Tuner):
         self._nominal = self._rate = symbol_rate * decimation
         self._samples_per_symbol = samples_per_symbol
         self.inputs_per_output = 1 / (symbol_rate * samples_per_symbol)
-        # The channel's recent output, of which the first is number `_dropped`.
-        self._recent = np.zeros(TAPS - 1, np.complex64)
-        self._dropped = 1 - TAPS
-        self._acquired_at = self._update_at = self._length(ACQUISITION)
-        self._runs: list[_Run] = []
-        self._outputs = self._position = 0
+        self._history, self._resampler = History(), Resampler[Measurement]()
+        self._acquired_at: int | None = None
+        self._update_at = self._length(ACQUISITION)
+        self._resampled = 0
 
     def push(self, samples: Samples) -> Samples:
-        # The engine asks about outputs only until they have been through a frame or so.
-        self._runs = self._runs[-2:]
-        self._recent = np.concatenate([self._recent, self._channel.push(samples)])
-        available = self._dropped + len(self._recent)
+        self._history.append(self._channel.push(samples))
         pieces = []
-        while self._update_at <= available:
-            pieces.append(self._resample(self._update_at))
-            self._update(self._update_at)
-            if len(self._runs) == 1:
-                pieces.append(self._resample(self._update_at))
-                self.replayed = self._outputs
+        while self._update_at <= self._history.end:
+            pieces += [self._resample(self._update_at), self._update(self._update_at)]
             self._update_at += self._length(min(UPDATE, self._update_at * self._nominal))
-        pieces.append(self._resample(available))
-        surplus = max(0, len(self._recent) - self._length(MEMORY))
-        self._recent, self._dropped = self._recent[surplus:], self._dropped + surplus
+        pieces.append(self._resample(self._history.end))
+        self._history.forget_before(self._resampled - self._length(MEMORY))
         return np.concatenate(pieces)
 
     def flush(self) -> Samples:
-        if self._runs:
-            return super().flush()
-        self._acquired_at = self._dropped + len(self._recent)
-        self._update(self._acquired_at)
-        replay = self._resample(self._acquired_at)
-        self.replayed = len(replay)
-        return replay
+        return self._update(self._history.end) if self._acquired_at is None else NO_SAMPLES
 
     def inputs_for(self, outputs: int) -> int:
-        run = self._run_of(outputs - 1)
-        last = (run.position + (outputs - 1 - run.first) * run.step) >> FRACTION_BITS
-        return max(last + 1, self._acquired_at) * self._channel.decimation
+        needed = max(self._resampler.inputs_for(outputs), self._acquired_at or 0)
+        return needed * self._channel.decimation
 
-    def symbol_rate_at(self, outputs: int) -> float:
-        step = self._run_of(outputs - 1).step / (1 << FRACTION_BITS)
-        return 1 / (step * self._samples_per_symbol * self._channel.decimation)
-
-    def _run_of(self, output: int) -> _Run:
-        return next((run for run in reversed(self._runs) if run.first <= output), self._runs[0])
+    def measured_at(self, outputs: int) -> Measurement:
+        return self._resampler.run_of(outputs - 1).note
 
     def _length(self, symbols: float) -> int:
         return round(symbols / self._nominal)
 
-    def _update(self, end: int) -> None:
-        first = max(0, end - self._length(MEMORY))
-        if end - first >= self._length(FEWEST_SYMBOLS):
-            window = self._recent[first - self._dropped : end - self._dropped]
+    def _update(self, end: int) -> Samples:
+        """Measure the rate again, and return the replay if this is the first time."""
+        window = self._history.read(max(0, end - self._length(MEMORY)), end)
+        if len(window) >= self._length(FEWEST_SYMBOLS):
             self._rate = measure_symbol_rate(window, self._nominal) or self._rate
-        # Coarse enough that rounding in the measurement seldom changes it: 1 part in 65,536.
-        step = round((1 << 16) / (self._rate * self._samples_per_symbol)) << (FRACTION_BITS - 16)
-        self._runs.append(_Run(self._outputs, self._position, step))
+        found = Measurement(symbol_rate=self._rate / self._channel.decimation)
+        self._resampler.set_step(1 / (self._rate * self._samples_per_symbol), found)
+        if self._acquired_at is not None:
+            return NO_SAMPLES
+        self._acquired_at = end
+        replay = self._resample(end)
+        self.replayed = len(replay)
+        return replay
 
     def _resample(self, end: int) -> Samples:
-        """Make every output whose last input comes before `end`."""
-        if not self._runs:
-            return self._recent[:0]
-        step = self._runs[-1].step
-        count = -((self._position - (end << FRACTION_BITS)) // step)
-        if count <= 0:
-            return self._recent[:0]
-        first = self._position - ((self._dropped + TAPS - 1) << FRACTION_BITS)
-        self._outputs += count
-        self._position += count * step
-        return interpolate(self._recent, first + step * np.arange(count))
+        if self._acquired_at is None:
+            return NO_SAMPLES
+        first, self._resampled = self._resampled, end
+        return self._resampler.push(self._history.read(first, end))
 
 
-def make_tuner(tuning: Tuning, samples_per_symbol: float) -> Tuner:
+def hinted_tuner(tuning: Tuning, samples_per_symbol: float) -> Tuner:
     center = (tuning.center or 0) / tuning.sample_rate
     if tuning.symbol_rate is None:
+        if tuning.bandwidth is not None:
+            raise SettingError(
+                "this model cannot tell the symbol rate from bandwidth; give symbol_rate too"
+            )
         return Tuner(center)
     # Twice the symbol rate holds any roll-off and shows the model some noise beside the signal.
     width = 2 * tuning.symbol_rate

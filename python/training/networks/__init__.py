@@ -11,6 +11,7 @@ from .base import State, StreamingNetwork
 __all__ = ["State", "StreamingNetwork", "build_network"]
 
 SHIPPED = {
+    "general": f"{__name__}.general:GeneralNetwork",
     "paper": f"{__name__}.paper:PaperNetwork",
     "nuisance": f"{__name__}.nuisance:NuisanceNetwork",
 }

@@ -35,11 +35,15 @@ class StreamingNetwork(nn.Module):
         """Return logits of [batch, frames, classes] and the state after the last frame."""
         raise NotImplementedError
 
+    def measure(self, iq: Tensor) -> Tensor:
+        """Work on whole observations that learns nothing, so that a pool of examples keeps it."""
+        return iq.new_zeros(len(iq), (iq.shape[1] - self.context) // self.stride, 0)
+
     def prepare(self, iq: Tensor) -> None:
         """Set any starting values that depend on data; called once, before the first step."""
 
-    def forward(self, iq: Tensor) -> Tensor:
-        """Return the logits of whole observations."""
+    def forward(self, iq: Tensor, measures: Tensor | None = None) -> Tensor:
+        """Return the logits of whole observations, given what `measure` made of them, if known."""
         return self.advance(self.describe_frames(iq), self.initial_state(iq))[0]
 
     def initial_state(self, iq: Tensor) -> State:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ...errors import check_count
 from . import constellation, synchroniser
 from .base import State, StreamingNetwork
-from .fixed import regroup
+from .fixed import fit_whitening, regroup
 from .matched_filters import CONTEXT, ROWS, SLOTS, STRIDE, MatchedFilters
 
 FEATURES = synchroniser.MEASURES + 2 * constellation.MEASURES
@@ -63,16 +63,7 @@ class NuisanceNetwork(StreamingNetwork):
         parts = [
             self._features(self.filters(part), self.initial_state(part)) for part in iq.split(32)
         ]
-        sample = torch.cat([features for features, _ in parts]).flatten(0, 1).double()
-        # Weighted as for a heavy-tailed distribution, or rare signals would set the scale.
-        weights = torch.ones_like(sample[:, 0])
-        for _ in range(6):
-            mean = weights @ sample / weights.sum()
-            variances, axes = torch.linalg.eigh(torch.cov(sample.T, aweights=weights))
-            matrix = axes / (variances.clamp(min=0) + 1e-5).sqrt() @ axes.T
-            weights = 1 / ((sample - mean) @ matrix).square().mean(1).clamp(min=1)
-        self.whiten.weight.copy_(matrix)
-        self.whiten.bias.copy_(-matrix @ mean)
+        fit_whitening(self.whiten, torch.cat([features for features, _ in parts]).flatten(0, 1))
 
     def _features(self, frames: Tensor, state: State) -> tuple[Tensor, State]:
         history = torch.cat([state["history"], frames], 1)

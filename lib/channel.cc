@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "channel.h"
+#include "modulation.h"
+#include "names.h"
+
+#include <algorithm>
+
+namespace gr::jed
+{
+namespace
+{
+
+waveform make_neighbour(const burst_truth& wanted, double amplitude, random_stream random)
+{
+    burst_truth truth{};
+    truth.label = random.pick({"QPSK", "16QAM", "MSK", "FM", "OFDM", "CW"});
+    truth.rolloff = 0.35;
+    truth.pulse = rrc;
+    const modulation& kind = find_modulation(truth.label);
+    kind.settle(truth, random);
+    // It is left out if there is no room for it.
+    const double room = 1 - wanted.bandwidth * (1 + 2 * wanted.adjacent_gap);
+    const double width = std::min(wanted.bandwidth * random.log_between(0.2, 1.5), room);
+    if (width < 0.1 * wanted.bandwidth)
+        return {};
+    truth.samples_per_symbol = std::max(truth.bandwidth / width, 1.0);
+    const double distance = wanted.bandwidth * (0.5 + wanted.adjacent_gap) + width / 2;
+    const double center = wanted.carrier_offset + random.pick({-distance, distance});
+    return [signal = kind.make(truth, random),
+            carrier = oscillator(amplitude * wanted.adjacent, 0, center, 0)](block& out) mutable {
+        signal(out);
+        carrier.mix(out);
+    };
+}
+
+} // namespace
+
+oscillator::oscillator(double amplitude, double phase, double frequency, double drift)
+    : d_amplitude(amplitude), d_phase(phase), d_frequency(frequency), d_drift(drift)
+{
+}
+
+void oscillator::mix(block& out)
+{
+    auto carrier = std::polar(d_amplitude, d_phase);
+    auto turn = std::polar(1.0, 2 * pi * (d_frequency + d_drift / 2));
+    const auto chirp = std::polar(1.0, 2 * pi * d_drift);
+    block values;
+    for (auto& value : values) {
+        value = carrier;
+        carrier *= turn;
+        if (d_drift != 0)
+            turn *= chirp;
+    }
+    for (std::size_t n = 0; n < block_size; ++n)
+        out[n] *= values[n];
+    const double cycles = block_size * (d_frequency + d_drift * block_size / 2);
+    d_phase = std::remainder(d_phase + 2 * pi * cycles, 2 * pi);
+    d_frequency = std::remainder(d_frequency + d_drift * block_size, 1);
+}
+
+channel::channel(const burst_truth& truth, double amplitude, random_stream paths,
+                 random_stream wander, random_stream neighbour)
+    : d_truth(truth), d_random(wander),
+      d_carrier(amplitude, truth.phase, truth.carrier_offset, truth.carrier_drift)
+{
+    const auto add_path = [&](double symbols, double gain) {
+        const auto delay = std::lround(std::max(symbols * truth.samples_per_symbol, 1.0));
+        if (gain > 0)
+            d_paths.emplace_back(delay, std::polar(gain, paths.between(0, 2 * pi)));
+    };
+    add_path(1, truth.echo);
+    const std::array<double, 3> shares = {paths.uniform(), paths.uniform(), paths.uniform() / 2};
+    const double total = std::hypot(shares[0], shares[1], shares[2]);
+    for (std::size_t k = 0; k < shares.size(); ++k)
+        add_path(paths.between(0.1, 0.7) * (k + 1), truth.multipath * shares[k] / total);
+    if (!d_paths.empty())
+        d_past.resize(std::size_t{2} << std::ilogb(2.2 * truth.samples_per_symbol + block_size));
+
+    for (std::size_t k = 0; k < d_fade_turns.size(); ++k) {
+        d_fade_turns[k] = paths.between(0, 2 * pi);
+        d_fade_speeds[k] = 2 * pi * symbols_per_sample(truth) / paths.log_between(300, 5000);
+    }
+    if (truth.adjacent > 0)
+        d_neighbour = make_neighbour(truth, amplitude, neighbour);
+}
+
+void channel::apply(block& out)
+{
+    if (d_truth.compression > 0)
+        compress(out);
+    switch_on_and_off(out);
+    if (!d_paths.empty())
+        add_echoes(out);
+    wander(out);
+    d_carrier.mix(out);
+    d_position += block_size;
+    if (d_neighbour) {
+        block other;
+        d_neighbour(other);
+        for (std::size_t n = 0; n < block_size; ++n)
+            out[n] += other[n];
+    }
+}
+
+// Rapp's solid-state amplifier, scaled to leave an amplitude of 1 as it is.
+void channel::compress(block& out) const
+{
+    const auto drive = static_cast<float>(std::pow(d_truth.compression, 4));
+    for (auto& value : out) {
+        const float power = std::norm(value);
+        value *= std::sqrt(std::sqrt((1 + drive) / (1 + drive * power * power)));
+    }
+}
+
+void channel::switch_on_and_off(block& out)
+{
+    const auto at = [&](double position) {
+        const double within = std::clamp<double>(position - d_position, 0, block_size);
+        return out.begin() + static_cast<std::size_t>(within);
+    };
+    std::fill(out.begin(), at(d_truth.onset), 0);
+    if (d_truth.duration > 0)
+        std::fill(at(d_truth.onset + d_truth.duration), out.end(), 0);
+}
+
+void channel::add_echoes(block& out)
+{
+    const std::size_t mask = d_past.size() - 1;
+    const auto gain = static_cast<float>(1 / std::hypot(1, d_truth.echo, d_truth.multipath));
+    for (auto& value : out) {
+        d_past[++d_written & mask] = value;
+        for (const auto& [delay, weight] : d_paths)
+            value += weight * d_past[(d_written - delay) & mask];
+        value *= gain;
+    }
+}
+
+void channel::wander(block& out)
+{
+    if (d_truth.phase_noise > 0) {
+        // A step four times a symbol is as good as one every sample, and far quicker.
+        const double quarter = std::clamp<double>(d_truth.samples_per_symbol / 4, 1, block_size);
+        const std::size_t run = std::size_t{1} << std::ilogb(quarter);
+        const double step = d_truth.phase_noise * std::sqrt(run * symbols_per_sample(d_truth));
+        for (std::size_t first = 0; first < block_size; first += run) {
+            d_phase_error += step * d_random.normal();
+            const sample turn = std::polar(1.0f, static_cast<float>(d_phase_error));
+            for (std::size_t n = first; n < first + run; ++n)
+                out[n] *= turn;
+        }
+        d_phase_error = std::remainder(d_phase_error, 2 * pi);
+    }
+    if (d_truth.fading > 0) {
+        const auto gain_at = [&](double position) {
+            double level = 0;
+            for (std::size_t k = 0; k < d_fade_turns.size(); ++k)
+                level += std::sin(d_fade_turns[k] + d_fade_speeds[k] * position) / 2;
+            return static_cast<float>(std::pow(10, d_truth.fading * level / 20));
+        };
+        const float first = gain_at(d_position), last = gain_at(d_position + block_size);
+        for (std::size_t n = 0; n < block_size; ++n)
+            out[n] *= first + (last - first) * n / block_size;
+    }
+}
+
+} // namespace gr::jed

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// PSK, QAM and APSK: a pulse for each point of a constellation.
+#include "modulation.h"
+#include "names.h"
+#include "payload.h"
+
+namespace gr::jed
+{
+namespace
+{
+
+samples with_unit_power(const std::vector<std::complex<double>>& points)
+{
+    double power = 0;
+    for (const auto& point : points)
+        power += std::norm(point) / points.size();
+    samples scaled;
+    for (const auto& point : points)
+        scaled.emplace_back(point / std::sqrt(power));
+    return scaled;
+}
+
+// Only PSK is sent unfiltered or through a saturated amplifier, so only it gets the rarer pulses.
+void settle_pulse(burst_truth& truth, random_stream& random, bool is_psk)
+{
+    if (truth.pulse == usual && random.chance(is_psk ? 0.75 : 0.9))
+        truth.pulse = rrc;
+    if (truth.pulse == usual)
+        truth.pulse = is_psk ? random.pick({raised_cosine, rectangular, hann}) : raised_cosine;
+    truth.bandwidth = pulse_bandwidth(static_cast<int>(truth.pulse), truth.rolloff);
+}
+
+pulse_table pulse_of(const burst_truth& truth, int stretch = 1)
+{
+    return {static_cast<int>(truth.pulse), truth.rolloff, pulse_table::unit_energy, stretch};
+}
+
+} // namespace
+
+samples rings(std::initializer_list<std::pair<int, double>> counts_and_radii)
+{
+    std::vector<std::complex<double>> points;
+    const double half_step = counts_and_radii.size() > 1 ? 0.5 : 0;
+    for (const auto& [count, radius] : counts_and_radii)
+        for (int k = 0; k < count; ++k)
+            points.push_back(std::polar(radius, 2 * pi * (k + half_step) / count));
+    return with_unit_power(points);
+}
+
+samples grid(int columns, int rows, int cut_corner)
+{
+    std::vector<std::complex<double>> points;
+    for (int i = 1 - columns; i < columns; i += 2)
+        for (int q = 1 - rows; q < rows; q += 2)
+            if (std::abs(i) < columns - 2 * cut_corner || std::abs(q) < rows - 2 * cut_corner)
+                points.emplace_back(i, q);
+    return with_unit_power(points);
+}
+
+modulation linear(samples points, double turn_each_symbol)
+{
+    const bool is_psk = points.size() <= 8;
+    const auto step = std::polar(1.0, turn_each_symbol);
+    const auto make = [=](const burst_truth& truth, random_stream random) {
+        auto source = [=, data = payload(truth, random),
+                       turn = std::complex<double>(1)](samples& out) mutable {
+            for (int count = 0; count < 32; ++count, turn *= step)
+                out.push_back(points[data.next(points.size())] * sample(turn));
+        };
+        return shaped(source, pulse_of(truth), symbols_per_sample(truth), truth.timing_offset);
+    };
+    return {[=](auto& truth, auto& random) { settle_pulse(truth, random, is_psk); }, make};
+}
+
+modulation offset_qpsk()
+{
+    const auto make = [](const burst_truth& truth, random_stream random) {
+        auto source = [points = grid(2, 2), data = payload(truth, random)](samples& out) mutable {
+            const sample point = std::sqrt(2.0f) * points[data.next(4)];
+            out.insert(out.end(), {{point.real(), 0}, {0, point.imag()}});
+        };
+        // The pulse's peak falls on an odd slot, which is Q's; I is half a symbol later.
+        const double delay = 2 * (truth.timing_offset - std::ceil(truth.timing_offset)) + 1;
+        return shaped(source, pulse_of(truth, 2), 2 * symbols_per_sample(truth), delay);
+    };
+    return {[](auto& truth, auto& random) { settle_pulse(truth, random, true); }, make};
+}
+
+} // namespace gr::jed

@@ -1,0 +1,47 @@
+"""From a model's probabilities to a label, among the candidates that the user allows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import SettingError
+from .metadata import NOISE, UNKNOWN, Metadata
+
+# What is left of a class that is not a candidate. With none left, a signal that is plainly
+# something else would get a candidate's name.
+EXCLUDED_ODDS = 0.02
+
+
+class Naming:
+    def __init__(self, model: Metadata, labels: Iterable[str] | str | None = None) -> None:
+        self._model = model
+        allowed = model.labels if labels is None else _candidates(model.labels, labels)
+        self._names = np.array([each if each in allowed else UNKNOWN for each in model.labels])
+        odds = [1 if each in (*allowed, NOISE) else EXCLUDED_ODDS for each in model.labels]
+        self._odds = None if min(odds) == 1 else np.array(odds, np.float32)
+
+    def restrict(self, probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
+        if self._odds is None:
+            return probabilities
+        weighed = probabilities * self._odds
+        return weighed / weighed.sum(-1, keepdims=True)
+
+    def label(self, restricted: NDArray[np.floating]) -> NDArray[np.str_]:
+        """Name each row of restricted probabilities."""
+        plain = restricted if self._odds is None else restricted / self._odds
+        # Written so that NaN is unknown too.
+        sure = plain.min(-1) < self._model.unknown_level * plain.sum(-1)
+        sure &= restricted.max(-1) >= self._model.least_confidence
+        return np.where(sure, self._names[restricted.argmax(-1)], UNKNOWN)
+
+
+def _candidates(known: tuple[str, ...], labels: Iterable[str] | str) -> list[str]:
+    spellings = {label.lower(): label for label in known}
+    words = labels.replace(",", " ").split() if isinstance(labels, str) else list(labels)
+    for word in words or [""]:
+        if str(word).lower() not in spellings:
+            raise SettingError(f"the model has no label '{word}'; choose from {', '.join(known)}")
+    return [spellings[str(word).lower()] for word in words]

@@ -1,0 +1,215 @@
+"""Finding the strongest signal's band in a spectrum. Positions and widths are in bins."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from .clusters import LINE_BINS, Array, Cluster, find_clusters, is_line, join_related
+from .spectrum import Spectrum, moving_mean, ranked
+
+MOST_CELLS, FEWEST_CELL_BINS = 1024, 4
+FLOOR_BANDS = 64
+LONGEST_SKIRTS = 2.2  # times the width with 90% of the power
+CARRIER_SHARE = 0.35
+HIDDEN_FLOOR = 100  # times the lowest level, which is then a filter's stop band
+NARROWEST = 300  # bins; a tone is given this many, so that the model gets enough samples of it
+QUANTILES = np.array([0.005, 0.05, 0.95, 0.995])
+RINGS = np.unique(np.round(LINE_BINS / 2 * 2 ** np.arange(0, 16, 0.5)).astype(int))
+
+
+@dataclass(frozen=True)
+class Band:
+    center: float
+    width: float
+    """What the model must see: without far skirts, but with a carrier's weak sidebands."""
+    core: float
+    """The width with 90% of the power."""
+    bandwidth: float
+    """The width with 99% of the power."""
+    filled: float
+    """How much of `width` holds any signal, which measures how much has been heard."""
+    power: float
+    floor: float
+    """The noise power a bin."""
+    room: float = np.inf
+    """From the centre to the nearest neighbour."""
+
+
+def find_band(
+    spectrum: Spectrum, dc_power: float = 0, near: float | None = None, least_share: float = 0
+) -> Band | None:
+    """The strongest signal, or None if the spectrum is flat.
+
+    One at `near` is preferred, if it has `least_share` of the strongest one's power.
+    """
+    cell_bins = max(FEWEST_CELL_BINS, spectrum.size // MOST_CELLS)
+    cells = np.diff(spectrum.power_below(np.arange(0, spectrum.size + 1, cell_bins))) / cell_bins
+    outer_floor = _noise_floor(spectrum)
+
+    def above(floor: float) -> tuple[Band, Cluster] | None:
+        clusters = find_clusters(cells, cell_bins, floor)
+        clusters = [each for each in clusters if not _is_dc_skirt(spectrum, each, dc_power)]
+        if not clusters:
+            return None
+        if near is not None:
+            spot, least = Cluster(int(near), int(near), 0), least_share * clusters[0].power
+            clusters.sort(key=lambda c: (c.power < least, max(0, spot.gap_to(c) - c.width // 2)))
+        return _measure(spectrum, *join_related(spectrum, clusters), floor)
+
+    found = above(outer_floor)
+    if found is None:
+        return None
+    band, whole = found
+    # What was found may be a receiver's passband of noise, with the signal standing on that.
+    plateau = cells[whole.low // cell_bins :][: whole.width // cell_bins]
+    middle = cells[max(0, int(band.center - band.bandwidth / 2)) // cell_bins :]
+    middle = middle[: int(band.bandwidth / cell_bins)]
+    if len(middle) >= 16:
+        middle = moving_mean(middle, max(len(middle) // 24, -(-24 // cell_bins)))
+        floor = ranked(middle)
+        is_flat = ranked(middle, 0.2) > 0.45 * floor
+        inner = above(floor) if plateau.max() > 4 * floor else None
+        if inner and _stands_on(spectrum, *inner, band, is_flat):
+            band, whole = inner
+    if widened := _with_sidebands(spectrum, band, whole, outer_floor):
+        return widened
+    shelf = _shelf_beside(spectrum, band)
+    inner = above(shelf) if shelf > HIDDEN_FLOOR * band.floor else None
+    return inner[0] if inner and inner[0].power > 0.6 * band.power else band
+
+
+def band_at(spectrum: Spectrum, center: float | None, width: float) -> Band:
+    """Measure a band that the user gave. Without a centre, it is put where most power is."""
+    if center is None:
+        weights = moving_mean(moving_mean(spectrum.power, int(width)), int(width / 2))
+        center = float(weights.argmax())
+    sides = np.array([[-1.0, -0.6], [0.6, 1.0]])
+    edges = np.clip(center + width * sides, 0, spectrum.size).astype(int)
+    flanks = [
+        np.ptp(spectrum.power_below(each)) / np.ptp(each) for each in edges if np.ptp(each) > 7
+    ]
+    floor = max(_noise_floor(spectrum), min(flanks, default=0))
+    low, high = max(0, int(center - width / 2)), min(spectrum.size, int(center + width / 2) + 1)
+    # A band of noise alone may be under its flanks, and must still be looked at.
+    total = float(np.ptp(spectrum.power_below(np.array([low, high]))))
+    floor = min(floor, 0.98 * total / (high - low))
+    core = _spread(spectrum, low, high, floor)
+    core_width = max(core[2] - core[1], width / 4)
+    return Band(center, width, core_width, width, width, total - floor * (high - low), floor)
+
+
+def _noise_floor(spectrum: Spectrum) -> float:
+    bands = min(FLOOR_BANDS, spectrum.size // 12)
+    width = spectrum.size // bands
+    levels = np.diff(spectrum.power_below(np.arange(bands + 1) * width)) / width
+    # A low rank finds the floor beside a wide signal, and falls this far short on noise alone.
+    shortfall = (1 - 1.5 / (3 * width**0.5)) ** 3
+    return max(ranked(levels, 0.07) / shortfall, 1e-12 * levels.max())
+
+
+def _is_dc_skirt(spectrum: Spectrum, cluster: Cluster, dc_power: float) -> bool:
+    """A DC spike wanders a little, which leaves a narrow bump when its mean is taken away."""
+    reach, middle = LINE_BINS // 4 + spectrum.size // 2000, spectrum.size // 2
+    low, high = spectrum.power_below(np.array([middle - reach, middle + reach + 1]))
+    return cluster.low <= middle < cluster.high and cluster.power < min(
+        dc_power, (high - low) / 0.7
+    )
+
+
+def _spread(spectrum: Spectrum, low: int, high: int, floor: float) -> Array:
+    """Where the power above the floor reaches each of QUANTILES."""
+    edges = np.arange(low, high + 1, max(1, (high - low) // 2048))
+    below = spectrum.power_below(edges) - floor * edges
+    below -= below[0]
+    if below[-1] <= 0:
+        return low + (high - low) * QUANTILES
+    # Noise makes the sum wander, so count the places under each level and not the first crossing.
+    return edges[0] + np.searchsorted(np.sort(below), below[-1] * QUANTILES) * (edges[1] - edges[0])
+
+
+def _measure(
+    spectrum: Spectrum, parts: list[Cluster], others: list[Cluster], floor: float
+) -> tuple[Band, Cluster]:
+    whole = reduce(Cluster.joined, parts)
+    below = [each.high for each in others if each.high <= whole.low]
+    beyond = [each.low for each in others if each.low >= whole.high]
+    low = max(whole.low - whole.width // 8, 0, *below)
+    high = min(whole.high + whole.width // 8, spectrum.size, *beyond)
+    first, core_low, core_high, last = _spread(spectrum, low, high, floor) - 0.5
+    core = max(core_high - core_low, 1.0)
+    slack = (LONGEST_SKIRTS - 1) / 2 * core
+    seen_low, seen_high = max(first, core_low - slack), min(last, core_high + slack)
+    # Noise moves the far quantiles, so the centre leans on the near ones.
+    center = (seen_low + seen_high + core_low + core_high) / 4
+    width = max(seen_high - seen_low, 1.0)
+    filled = min(width, sum(LINE_BINS if is_line(spectrum, p) else p.width for p in parts))
+    room = min([np.inf, *(abs(edge - center) for edge in below + beyond)])
+    return Band(center, width, core, max(last - first, 1), filled, whole.power, floor, room), whole
+
+
+def _stands_on(spectrum: Spectrum, inner: Band, whole: Cluster, outer: Band, is_flat: bool) -> bool:
+    share, narrowing = inner.power / outer.power, outer.bandwidth / inner.bandwidth
+    if (
+        inner.power < 3 * inner.floor * inner.core
+        or abs(inner.center - outer.center) > outer.bandwidth
+    ):
+        return False
+    if narrowing < 4:
+        return is_flat and narrowing > 2 and share > 0.5
+    # A plateau that fills the stream is a radio's floor. A narrower one may be a signal with a spur.
+    fills_stream = outer.bandwidth > 0.6 * spectrum.size
+    least_share = 0.01 if fills_stream else 0.3 if is_line(spectrum, whole) else 0.05
+    return share > least_share and (is_flat or narrowing > 8)
+
+
+def _shelf_beside(spectrum: Spectrum, band: Band) -> float:
+    """Where the signal's sides first level out. Behind a tight filter, that is the true floor."""
+    step = int(0.18 * band.core)
+    if step < 6:
+        return 0.0
+    distances = int(0.6 * band.core) + step * np.arange(8)
+    shelves = []
+    for edges in (int(band.center) + distances, int(band.center) - distances):
+        levels = np.abs(np.diff(spectrum.power_below(edges))) / step
+        level = np.nonzero(levels[1:] > 0.55 * levels[:-1])[0]
+        shelves += levels[level[:1] + 1].tolist()
+    return min(max(shelves, default=0.0), 0.25 * band.power / band.core)
+
+
+def _with_sidebands(spectrum: Spectrum, band: Band, whole: Cluster, floor: float) -> Band | None:
+    """Widen a band that is mostly carrier to whatever lies alike on both sides of it."""
+    peak = whole.low + int(spectrum.power[whole.low : whole.high].argmax())
+    rings = RINGS[: np.searchsorted(RINGS, min(peak, spectrum.size - peak))]
+    if len(rings) < 2:
+        return None
+    upper, lower = spectrum.power_below(peak + 1 + rings), spectrum.power_below(peak - rings)
+    carrier, counts = upper[0] - lower[0], np.diff(rings)
+    if carrier < CARRIER_SHARE * band.power:
+        return None
+    sides = np.stack([np.diff(upper), -np.diff(lower)]) - floor * counts
+    weaker, stronger = sides.min(0), sides.max(0)
+    paired = weaker > floor * np.maximum(2.3 * np.sqrt(counts), 0.1 * counts)
+    paired &= (stronger < 4 * weaker) & (weaker > 2e-4 * carrier)
+    sums = np.cumsum(weaker * paired)
+    if not sums[-1] > 0:
+        return band
+    reach = rings[1 + np.searchsorted(sums, 0.88 * sums[-1])]
+    low = min(band.center - band.width / 2, peak + 0.5 - reach)
+    high = max(band.center + band.width / 2, peak + 0.5 + reach)
+    edges = _spread(
+        spectrum, max(0, int(low - reach)), min(spectrum.size, int(high + reach)), floor
+    )
+    return replace(
+        band,
+        center=(low + high) / 2,
+        width=high - low,
+        core=max(band.core, 1.5 * reach),
+        bandwidth=max(band.bandwidth, edges[3] - edges[0]),
+        filled=max(band.filled, min(high - low, 2 * counts @ paired)),
+        power=max(band.power, carrier + 2 * sums[-1]),
+        floor=floor,
+        room=np.inf,
+    )

@@ -1,0 +1,156 @@
+"""Watching every sample for a burst's onset, and for the end of the signal being followed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft, special
+
+from ..model import Floats, Samples
+from .spectrum import power_of
+from .survey import Kind, Sighting
+
+SLOT = 256  # samples in one transform
+GROUP = 8  # slots that are also judged together, for weak and narrow signals
+FALSE_ONSETS = 1e-10  # for each cell and slot
+TAKEOVER = 4.0  # times the followed signal's peak power
+LEAST_HANG = 48  # over the signal's width
+LONGEST_HANG = 1 << 17
+
+_WINDOW = np.sin(np.pi * (np.arange(SLOT) + 0.5) / SLOT) ** 2
+_WINDOW = (_WINDOW / np.sqrt(SLOT * _WINDOW @ _WINDOW)).astype(np.complex64)
+_FREQUENCIES = np.fft.fftfreq(SLOT)
+# Cells are sums of neighbouring bins, at several widths and overlapping by half.
+_WIDTHS, _FIRSTS = np.array(
+    [
+        (width, first)
+        for width, step in ((2, 2), (8, 4), (32, 16), (128, 64), (SLOT, SLOT))
+        for first in range(0, SLOT, step)
+    ]
+).T
+_CELLS = ((np.arange(SLOT)[:, None] - _FIRSTS) % SLOT < _WIDTHS).astype(np.float32)
+_LOG_WIDTHS = np.log(np.geomspace(2, SLOT, 15))
+
+
+@dataclass(frozen=True)
+class Change:
+    """Noticed `at` samples into the segment; what follows began at `began`."""
+
+    at: int
+    began: int
+
+
+class Spotter:
+    """Watches one segment of a stream, in whole slots counted from the segment's start.
+
+    `allowed` is the centre and width of the band in which an onset counts.
+    """
+
+    def __init__(self, allowed: tuple[float, float]) -> None:
+        self.position = 0
+        inside = _bins_near(*allowed) @ _CELLS
+        self._ignored = np.where(inside >= _WIDTHS / 2, 0, np.inf)
+        self._sums = np.zeros((SLOT, len(_WIDTHS) + 1), np.float32)
+        self._sums[:, :-1] = _CELLS
+        self._total, self._slots = np.zeros(len(_WIDTHS)), 0
+        self._limits = np.full((2, len(_WIDTHS)), np.inf, np.float32)
+        self._group = np.empty((0, len(_WIDTHS) + 1), np.float32)
+        self._dc = np.complex64(0)
+        self._silence, self._unit, self._hang, self._silent = -1.0, 1, 0, 0
+
+    def watch(self, dc: complex, sighting: Sighting | None) -> None:
+        """Take the slots since the last call as the background, and follow this signal."""
+        self._dc, least = np.complex64(dc), 0.0
+        self._silence = -1.0
+        if sighting:
+            # A band of noise must not hide a weaker signal that starts in it or beside it.
+            is_noise = sighting.kind is Kind.FEATURELESS or sighting.snr < 0.5
+            least = TAKEOVER * sighting.peak_power
+            if is_noise:
+                least = sighting.power * (0.01 if sighting.width > 0.5 else 0.5)
+            self._follow(sighting)
+        if self._slots:
+            background = self._total / self._slots
+            # A cell that one narrow signal dominates varies as much as a narrow cell does.
+            finest = background[: SLOT // 2] / (background[-1] + 1e-300) + 1e-20
+            widths = np.log(2 * (finest @ _CELLS[::2]) ** 2 / (finest**2 @ _CELLS[::2]))
+            table = _rises(1 << self._slots.bit_length() - 1)
+            rises = np.stack([np.interp(widths, _LOG_WIDTHS, row) for row in table]) * background
+            # Rounding errors are not random, so they are given no chance to stand out.
+            least = max(least, 1e-6 * background[-1], 1e-10 * abs(dc) ** 2)
+            self._limits = (np.maximum(rises, background + least) + self._ignored).astype(
+                np.float32
+            )
+            self._total, self._slots = np.zeros(len(_WIDTHS)), 0
+
+    def scan(self, samples: Samples) -> Change | None:
+        """Take the samples from `position` on, as far as whole slots go."""
+        count = len(samples) // SLOT
+        if not count:
+            return None
+        slots = samples[: count * SLOT].reshape(count, SLOT)
+        slots = (slots - self._dc if self._dc else slots) * _WINDOW
+        cells = power_of(fft.fft(slots, overwrite_x=True)) @ self._sums
+        carried = len(self._group)
+        joined = np.concatenate([self._group, cells]) if carried else cells
+        whole = len(joined) // GROUP * GROUP
+        groups = joined[:whole].reshape(-1, GROUP, cells.shape[1]).sum(1) / GROUP
+        first, self._group = self.position, joined[whole:]
+        self.position += count * SLOT
+        self._total += cells[:, :-1].sum(0, dtype=float)
+        self._slots += count
+
+        changes = []
+        scales = (cells, first, 1), (groups, first - carried * SLOT, GROUP)
+        for (powers, start, unit), limits in zip(scales, self._limits, strict=True):
+            length, risen = unit * SLOT, powers[:, :-1] > limits
+            if risen.any():
+                at = start + (int(risen.any(1).argmax()) + 1) * length
+                changes.append(Change(at, at - length - SLOT))
+            if unit == self._unit and (ended := self._find_end(powers[:, -1])):
+                changes.append(Change(start + ended * length, start + ended * length))
+        return min(changes, key=lambda each: each.at, default=None)
+
+    def _follow(self, sighting: Sighting) -> None:
+        bins = _bins_near(sighting.center, sighting.width)
+        self._sums[:, -1] = bins
+        noise = sighting.floor * bins.mean()
+        # Weaker than this, the band's power cannot show the end; a later survey does.
+        if sighting.power > 1.5 * noise:
+            self._silence = 1.3 * noise + 0.12 * sighting.power
+        hang = max(LEAST_HANG / sighting.width, 4 * sighting.gap)
+        if sighting.filled < 100:
+            # So far it is a bare carrier, which may be the first pulse of many.
+            hang = max(min(hang, 1 << 15), min(12 * (sighting.end - sighting.first), 1 << 15))
+        unit = 1 if hang < 2 * GROUP * SLOT else GROUP
+        self._silent = self._silent * self._unit // unit
+        self._unit, self._hang = unit, int(np.ceil(min(hang, LONGEST_HANG) / (unit * SLOT)))
+
+    def _find_end(self, band_power: Floats) -> int:
+        """How many of these units it takes to complete the hang time in silence, or 0."""
+        silent = band_power < self._silence
+        if not silent.any():
+            self._silent *= not len(silent)
+            return 0
+        index = np.arange(1, len(silent) + 1)
+        lasted = index - np.maximum.accumulate(np.where(silent, -self._silent, index))
+        self._silent = int(lasted[-1])
+        return int((lasted >= self._hang).argmax()) + 1 if lasted.max() >= self._hang else 0
+
+
+def _bins_near(center: float, width: float) -> Floats:
+    distance = np.abs((_FREQUENCIES - center + 0.5) % 1 - 0.5)
+    return (distance <= width / 2 + 1.2 / SLOT).astype(np.float32)
+
+
+@lru_cache
+def _rises(background_slots: int) -> Floats:
+    """The ratios that a slot's and a group's cells reach by chance, from the F distribution."""
+    freedom = 2 * (0.4 + np.exp(_LOG_WIDTHS) / 2.1)  # the window makes neighbouring bins alike
+    units = np.array([[1], [GROUP]])
+    # The least rise keeps a wandering gain from counting.
+    return np.maximum(
+        special.fdtri(units * freedom, background_slots * freedom, 1 - FALSE_ONSETS), 1.6
+    )

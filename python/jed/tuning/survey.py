@@ -1,0 +1,207 @@
+"""Looking at one window of samples: where its strongest signal is, when, and at what rate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import numpy as np
+from scipy import fft
+
+from ..model import Samples
+from .band import NARROWEST, Band, band_at, find_band
+from .clusters import LINE_BINS
+from .cycles import Cycle, Cycles
+from .hints import Tuning
+from .spectrum import Spectrum, moving_mean, power_of, runs_of
+
+FEWEST_SAMPLES = 64
+WIDEST_CORE = 2.3  # symbol rates; a wider signal is tuned by its width
+NOMINAL_WIDTH = 1.35  # symbol rates
+DC_SCORE = 10.0
+LOYAL_SHARE = 0.25
+
+
+class Kind(Enum):
+    """What repeats in a signal, which decides how it is tuned."""
+
+    SYMBOLS = auto()
+    PREFIX = auto()
+    OTHER = auto()
+    FEATURELESS = auto()
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Frequencies are in cycles a sample, and `first`, `end` and `gap` in samples."""
+
+    center: float
+    width: float
+    bandwidth: float
+    room: float
+    filled: float
+    """The time-bandwidth product of what was heard."""
+    power: float
+    floor: float
+    """The noise's power in a band of width 1."""
+    peak_power: float
+    first: int
+    end: int
+    gap: int
+    """The longest silence between `first` and `end`."""
+    kind: Kind = Kind.OTHER
+    symbol_rate: float | None = None
+
+    @property
+    def snr(self) -> float:
+        return self.power / (self.floor * self.bandwidth)
+
+
+def survey(
+    samples: Samples, hints: Tuning, least_filled: float = 0, following: float | None = None
+) -> tuple[complex, Sighting | None]:
+    """Return the DC offset and the signal, if there is one. `hints` are in cycles a sample.
+
+    Cycles are not looked for in less than `least_filled`. A signal at the frequency `following`
+    is kept to, unless another is much stronger.
+    """
+    if len(samples) < FEWEST_SAMPLES:
+        return 0j, None
+    mean = complex(samples.mean(dtype=complex))
+    varying = samples - np.complex64(mean)
+    scale = float(np.abs(varying.view(np.float32)).max())
+    if scale <= 1e-6 * abs(mean) or scale < 1e-30:
+        return mean, None
+    varying *= np.float32(1 / scale)
+    spectrum = Spectrum(varying)
+    dc_power = abs(mean / scale) ** 2
+    if not _stands_out(spectrum, dc_power):
+        dc_power = 0
+    if not dc_power or _is_carrier(varying, mean / scale):
+        varying += np.complex64(mean / scale)
+        mean, spectrum = 0j, Spectrum(varying) if dc_power else spectrum
+        dc_power = 0
+
+    band = _locate(spectrum, hints, dc_power, following)
+    if band is None:
+        return mean, None
+    first, end, gap, peak = _extent(spectrum, band, len(samples))
+    if end - first < FEWEST_SAMPLES:
+        return mean, None
+    if end - first < 0.8 * len(samples):
+        spectrum = Spectrum(varying[first:end])
+        band = _locate(spectrum, hints, dc_power, following)
+        if band is None:
+            return mean, None
+    size, gain = spectrum.size, scale**2
+    sighting = Sighting(
+        center=spectrum.frequency(band.center),
+        width=band.width / size,
+        bandwidth=band.bandwidth / size,
+        room=band.room / size,
+        filled=band.filled,
+        power=band.power * gain,
+        floor=band.floor * size * gain,
+        peak_power=peak * gain,
+        first=first,
+        end=end,
+        gap=gap,
+    )
+    if band.filled > max(least_filled, LINE_BINS):
+        sighting = _with_cycle(sighting, spectrum, band, hints)
+    if hints.symbol_rate and sighting.symbol_rate is None:
+        sighting = _at_rate(sighting, hints.symbol_rate, band.core / size)
+    return mean, sighting
+
+
+def tuned_width(sighting: Sighting) -> float:
+    """The width that sets the rate, for a signal that is not tuned by its symbols."""
+    return max(sighting.width, min(NARROWEST / (sighting.end - sighting.first), 0.3))
+
+
+def _stands_out(spectrum: Spectrum, dc_power: float) -> bool:
+    """Whether a mean is more than the signal and noise around 0 Hz would leave by chance."""
+    around = spectrum.power[spectrum.size // 2 - 16 :][:33]
+    return dc_power > DC_SCORE * np.partition(around, 16)[16] / np.log(2)
+
+
+def _is_carrier(varying: Samples, mean: complex) -> bool:
+    """Whether the mean belongs to a signal that is tuned exactly to 0 Hz."""
+    rest = varying[:: len(varying) // 4096 | 1]
+    turned = rest * np.complex64(mean.conjugate() / abs(mean))
+    along, across = float(turned.real @ turned.real), float(turned.imag @ turned.imag)
+    # AM and OOK vary only along their carrier, by no more than its size on the side towards zero.
+    if along > across * (1.25 + 8 / np.sqrt(len(rest))):
+        spread = np.sqrt(across / len(rest))
+        return bool(np.mean(turned.real < -abs(mean) * 1.15 - 2.5 * spread) < 0.03)
+    # The envelope of FM is steadier with its carrier than without.
+    return bool(power_of(turned + np.float32(abs(mean))).var() < 0.8 * power_of(rest).var())
+
+
+def _locate(
+    spectrum: Spectrum, hints: Tuning, dc_power: float, following: float | None
+) -> Band | None:
+    center = None if hints.center is None else spectrum.position(hints.center)
+    if hints.bandwidth:
+        return band_at(spectrum, center, max(hints.bandwidth * spectrum.size, 2))
+    if center is None and following is not None:
+        band = find_band(spectrum, dc_power, spectrum.position(following), LOYAL_SHARE)
+    else:
+        band = find_band(spectrum, dc_power, center)
+    if hints.symbol_rate:
+        # A signal that is too weak to show, or is lost in a wider one, is taken on trust.
+        rate = hints.symbol_rate * spectrum.size
+        if band is None or not 0.7 * rate < band.width < 16 * rate or _misses(band, center):
+            return band_at(spectrum, center, max(min(NOMINAL_WIDTH * rate, spectrum.size), 2))
+    return None if band is None or _misses(band, center) else band
+
+
+def _misses(band: Band, center: float | None) -> bool:
+    return center is not None and abs(band.center - center) > max(band.width, NARROWEST / 8)
+
+
+def _extent(spectrum: Spectrum, band: Band, count: int) -> tuple[int, int, int, float]:
+    """When the band is first and last in use, its longest silence, and its peak power."""
+    reach = int(min(max(0.6 * band.width, 16), spectrum.size / 2))
+    bins = spectrum.cut(round(band.center) - reach, round(band.center) + reach)
+    envelope = power_of(spectrum.baseband(bins, fft.next_fast_len(2 * reach)))
+    noise = min(band.floor * 2 * reach, float(envelope.mean()))
+    length = int(min(6, 1 + reach / 16) + min(60 * noise / band.power, len(envelope) / 8))
+    smooth = moving_mean(envelope, length) - noise
+    level = float(smooth @ smooth / (np.abs(smooth).sum() + 1e-30))
+    peak = float(smooth.max())
+    active = runs_of(smooth > 0.12 * level + 4 * noise / np.sqrt(length))
+    if level < 2 * noise or not len(active):
+        return 0, count, 0, peak
+    active = np.round(active * (count / len(envelope))).astype(int)
+    first, end = int(active[0, 0]), int(active[-1, 1])
+    # The taper hides both ends.
+    hidden = count // 20
+    gap = int((active[1:, 0] - active[:-1, 1]).max(initial=0))
+    return first if first > hidden else 0, end if end < count - hidden else count, gap, peak
+
+
+def _with_cycle(sighting: Sighting, spectrum: Spectrum, band: Band, hints: Tuning) -> Sighting:
+    cycles, size = Cycles(spectrum, band), spectrum.size
+    nominal = hints.symbol_rate and hints.symbol_rate * size
+    cycle: Cycle | None = cycles.cyclic_prefix()
+    if cycle:
+        return replace(sighting, kind=Kind.PREFIX, symbol_rate=cycle.rate / size)
+    cycle = cycles.frequency_steps(nominal)
+    if cycle is None:
+        cycle = cycles.symbol_line(nominal)
+        if cycle is None or WIDEST_CORE * cycle.rate < band.core:
+            cycle = cycles.square_lines(nominal) or cycle
+    if cycle is None:
+        return replace(sighting, kind=Kind.FEATURELESS if cycles.is_gaussian else Kind.OTHER)
+    sighting = _at_rate(sighting, cycle.rate / size, band.core / size)
+    if sighting.kind is Kind.SYMBOLS and cycle.center is not None:
+        return replace(sighting, center=spectrum.frequency(cycle.center))
+    return sighting
+
+
+def _at_rate(sighting: Sighting, symbol_rate: float, core: float) -> Sighting:
+    # A few slow pulses would leave the model too few samples.
+    symbols = symbol_rate * (sighting.end - sighting.first)
+    fits = core <= WIDEST_CORE * symbol_rate and symbols >= min(100, sighting.filled / 1.6)
+    return replace(sighting, kind=Kind.SYMBOLS if fits else Kind.OTHER, symbol_rate=symbol_rate)
