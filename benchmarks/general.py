@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 from gnuradio import jed
 from gnuradio.jed.evaluation.metrics import wilson_interval
+from gnuradio.jed.evaluation.trial import run_trial
 from recordings import coverage
 
 LABELS = jed.Scenario("general").labels
 NEVER_SEEN = ["3PSK", "8QAM", "64APSK", "16FSK"]
-TAUGHT_AS_UNKNOWN = ["16PSK", "4ASK", "32QAM", "128QAM", "8FSK", "DSB"]
+TAUGHT_AS_UNKNOWN = ["16PSK", "4ASK", "32QAM", "128QAM", "8FSK", "DSB", "irregular"]
 RATE = 2.4e6
 
 
@@ -105,6 +106,7 @@ def noise(model: jed.Model, count: int, seed: int) -> None:
     kinds: dict[str, dict[str, Any]] = {
         "white": {},
         "with a DC spike, in 8 bits": {"dc_offset": "0.1:1,1:3", "bits": 8, "clipping": 8},
+        "with clicks": {"impulses": "0.00005:0.001,0.001:0.01", "channel_filter": "0,3:30"},
         "sloping": {"noise_slope": (3, 40)},
         "in a band": {
             "noise_band": "raised",
@@ -122,7 +124,14 @@ def noise(model: jed.Model, count: int, seed: int) -> None:
         print(f"{name}: {count * sum(lengths):.3g} samples, decisions {dict(given.most_common())}")
 
 
-TESTS = {test.__name__: test for test in (classes, snr, unfamiliar, bursts, noise)}
+def window(model: jed.Model, count: int, seed: int) -> None:
+    """The likeliest class after 1024 tuned samples. A seed gives every model the same ones."""
+    rule, scenario = jed.rules.Fixed(1024), jed.Scenario("general", noise_band="none,raised")
+    outcomes = run_trial(model, scenario, [rule], count * len(LABELS), seed).outcomes[rule]
+    print("Error", share(int(np.sum(outcomes.leader != outcomes.truth)), len(outcomes.truth)))
+
+
+TESTS = {test.__name__: test for test in (classes, snr, unfamiliar, bursts, noise, window)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

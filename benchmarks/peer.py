@@ -1,7 +1,8 @@
-"""Trains the residual CNN peer on the `nuisance` recipe's data, for as long as `nuisance` takes.
+"""Trains the residual CNN peer on a shipped recipe's data, for as long as that recipe takes.
 
-Usage: peer.py OUTPUT.onnx. It resumes. Then `gr_jed evaluate nuisance OUTPUT.onnx` compares the
-two on identical examples, and `speed.py OUTPUT.onnx` times both in one run.
+Usage: peer.py RECIPE OUTPUT.onnx [POOL]. It resumes. POOL is the folder of tuned examples that
+training `general` left, so that the two learn from the same ones. Then
+`gr_jed evaluate RECIPE OUTPUT.onnx` compares them on identical examples.
 """
 
 from __future__ import annotations
@@ -23,30 +24,35 @@ def with_steps(recipe: Recipe, steps: int) -> Recipe:
     return replace(recipe, stages=[replace(recipe.stages[-1], steps=steps)])
 
 
-def seconds_a_step(recipe: Recipe) -> float:
+def seconds_a_step(recipe: Recipe, pool: Path) -> float:
     def seconds(steps: int) -> float:
         with tempfile.TemporaryDirectory() as folder:
-            began = time.perf_counter()
-            fit(with_steps(recipe, steps), Path(folder) / "trial.npz", torch.device("cpu"), False)
+            began, trial = time.perf_counter(), Path(folder) / "trial.npz"
+            fit(with_steps(recipe, steps), trial, torch.device("cpu"), False, pool)
             return time.perf_counter() - began
 
     seconds(6)  # loads the libraries
-    return (seconds(132) - seconds(12)) / 120
+    return (seconds(312) - seconds(12)) / 300
 
 
-def main(output: Path) -> None:
+def main(name: str, output: Path, pool: Path) -> None:
     torch.set_num_threads(1)
-    ours = load_recipe("nuisance")
-    stage = replace(ours.stages[-1], batch=32, lengths=[WINDOW])
-    network = {"name": "residual_cnn:ResidualCNN"}
-    peer = replace(ours, network=network, stages=[stage], validation_examples=10_000)
+    ours = load_recipe(name)
+    stage = replace(ours.stages[-1], batch=32)
+    peer = replace(ours, network={"name": "residual_cnn:ResidualCNN"}, validation_examples=10_000)
+    if ours.pool:
+        peer = replace(peer, stages=[stage], max_samples=WINDOW, rule=None)
+    else:
+        peer = replace(peer, stages=[replace(stage, lengths=[WINDOW])])
     plan = output.with_suffix(".steps")
     if not plan.exists():
-        seconds = ours.steps * seconds_a_step(ours)
-        plan.write_text(str(round(seconds / seconds_a_step(peer))))
+        seconds = ours.steps * seconds_a_step(ours, pool)
+        plan.write_text(str(round(seconds / seconds_a_step(peer, pool))))
         print(f"{seconds / 60:.0f} minutes allow {plan.read_text()} steps")
-    train(with_steps(peer, int(plan.read_text())), output, device="cpu")
+    steps = int(plan.read_text())
+    train(with_steps(peer, steps), output, device="cpu", stop_rule=not ours.pool, pool=pool)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    recipe, model, *shared = sys.argv[1:]
+    main(recipe, Path(model), Path(*shared) if shared else Path(model).with_suffix(".pool"))

@@ -6,8 +6,8 @@ parameters:
 - id: model
   label: Model
   dtype: enum
-  options: [nuisance, paper, file]
-  option_labels: [nuisance, paper, From a file]
+  options: [general, nuisance, paper, file]
+  option_labels: [general, nuisance, paper, From a file]
 - id: model_file
   label: Model File
   dtype: file_open
@@ -38,18 +38,24 @@ parameters:
   default: samp_rate
 - id: center
   label: Center (Hz)
-  dtype: real
-  default: '0'
-  hide: ${ 'none' if center or symbol_rate else 'part' }
+  dtype: raw
+  default: None
+  hide: ${ 'part' if center is None else 'none' }
 - id: symbol_rate
   label: Symbol Rate
   dtype: real
   default: '0'
+  hide: ${ 'none' if symbol_rate else 'part' }
 - id: bandwidth
   label: Bandwidth (Hz)
   dtype: real
   default: '0'
-  hide: part
+  hide: ${ 'none' if bandwidth else 'part' }
+- id: labels
+  label: Candidate Labels
+  dtype: raw
+  default: None
+  hide: ${ 'part' if labels is None else 'none' }
 - id: burst_tag
   label: Burst Tag
   dtype: string
@@ -96,7 +102,7 @@ outputs:
 - label: probabilities
   domain: stream
   dtype: float
-  vlen: ${ label_count if model == 'file' else 5 }
+  vlen: ${ label_count if model == 'file' else 21 if model == 'general' else 5 }
   hide: ${ probabilities != 'True' }
 - domain: message
   id: decisions
@@ -104,9 +110,9 @@ outputs:
 
 asserts:
 - ${ sample_rate > 0 }
-- ${ abs(center) <= sample_rate / 2 }
+- ${ center is None or abs(center) <= sample_rate / 2 }
 - ${ symbol_rate == 0 or sample_rate / 100000 <= symbol_rate <= sample_rate / 1.5 }
-- ${ bandwidth == 0 or 0 < symbol_rate / 2 <= bandwidth <= sample_rate }
+- ${ bandwidth == 0 or symbol_rate / 2 <= bandwidth <= sample_rate }
 - ${ holdoff >= 0 }
 - ${ model != 'file' or len(model_file) > 0 }
 
@@ -120,6 +126,7 @@ templates:
         center=(${center}),
         bandwidth=(${bandwidth}) or None,
         symbol_rate=(${symbol_rate}) or None,
+        labels=${labels},
         burst_tag=${burst_tag} or None,
         holdoff=${holdoff},
         once_per_burst=${once_per_burst},
@@ -128,21 +135,23 @@ templates:
     )
   # Companion would rewrite a keyword that shares its name with a variable.
   callbacks:
-  - "update(**{'rule': ${rule}, 'holdoff': ${holdoff}})"
+  - "update(**{'rule': ${rule}, 'labels': ${labels}, 'holdoff': ${holdoff}})"
   - >-
     update(**{'sample_rate': ${sample_rate}, 'center': ${center},
     'bandwidth': (${bandwidth}) or None, 'symbol_rate': (${symbol_rate}) or None})
 
 documentation: |-
-  Names the modulation (BPSK, QPSK, 8PSK, 16QAM, 64QAM or unknown) from just enough samples, and passes the stream and its tags through unchanged.
+  Finds the strongest signal, names its modulation (one of 21 labels, or unknown) from just enough samples, and passes the stream and its tags through unchanged.
 
-  Each decision is the tag jed_decision and a message on the port "decisions": a dict with start, count, label, confidence, probabilities, reason and symbol_rate.
+  Each decision is the tag jed_decision and a message on the port "decisions": a dict with start, count, label, confidence, probabilities, reason, center, bandwidth, snr_db and symbol_rate.
 
-  For a real signal, give Center (from the middle of the stream) and Symbol Rate, which may be up to 2% off. With a Symbol Rate of 0 the stream must already have 2, 4 or 8 samples a symbol. Bandwidth, unless 0, narrows the filter to keep a neighbour out.
+  The general model needs no hints. To pick one signal, give Center (from the middle of the stream) and Bandwidth; Symbol Rate may be up to 2% off. None and 0 mean not given. Candidate Labels is a list such as ["FSK", "OOK"]; anything else is then unknown.
+
+  The nuisance and paper models know five labels and find nothing themselves: give them Center and Symbol Rate, or a centred stream at 2, 4 or 8 samples a symbol.
 
   Stop Rule can be edited: pick one and change its numbers. The model's own is OptimalStop with a cost that favours accuracy; a higher cost, up to 0.5, decides sooner.
 
-  A new observation starts at the tags rx_freq, rx_rate and rx_time, at the Burst Tag, after rx_eob, and at any message on "reset". Retuning a Soapy source by a callback makes no tag, so send a message then.
+  A new observation starts at the tags rx_freq, rx_rate and rx_time, at the Burst Tag, after rx_eob, at any message on "reset", and, with the general model, when a burst starts or ends. Retuning a Soapy source by a callback makes no tag, so send a message then.
 
   Hold-off skips samples between observations, to save processor time. Tag Position "First sample" suits routing to a demodulator. The probabilities output is one vector a sample; split it with Vector to Streams for a time sink.
 

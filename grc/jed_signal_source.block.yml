@@ -6,7 +6,7 @@ parameters:
 - id: scenario
   label: Scenario
   dtype: enum
-  options: [nuisance, sample, symbol]
+  options: [nuisance, general, sample, symbol]
 - id: burst_length
   label: Burst Length
   dtype: int
@@ -22,7 +22,7 @@ parameters:
   default: None
   hide: ${ 'part' if modulations is None else 'none' }
 - id: snr_db
-  label: Es/N0 (dB)
+  label: SNR (dB)
   dtype: raw
   default: None
   hide: ${ 'part' if snr_db is None else 'none' }
@@ -87,6 +87,171 @@ parameters:
   dtype: raw
   default: None
   hide: ${ 'part' if onset is None else 'none' }
+- id: snr_basis
+  label: SNR Basis
+  dtype: raw
+  default: None
+  hide: ${ 'part' if snr_basis is None else 'none' }
+- id: placement
+  label: Placement (-1 to 1)
+  dtype: raw
+  default: None
+  hide: ${ 'part' if placement is None else 'none' }
+- id: duration
+  label: Duration (samples)
+  dtype: raw
+  default: None
+  hide: ${ 'part' if duration is None else 'none' }
+- id: pulse
+  label: Pulse
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if pulse is None else 'none' }
+- id: index
+  label: Index
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if index is None else 'none' }
+- id: keying
+  label: OOK Keying
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if keying is None else 'none' }
+- id: chirp
+  label: OOK Chirp (symbol rates)
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if chirp is None else 'none' }
+- id: subcarriers
+  label: OFDM Subcarriers
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if subcarriers is None else 'none' }
+- id: cyclic_prefix
+  label: OFDM Cyclic Prefix (fraction)
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if cyclic_prefix is None else 'none' }
+- id: spreading_factor
+  label: LoRa Spreading Factor
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if spreading_factor is None else 'none' }
+- id: audio
+  label: Audio
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if audio is None else 'none' }
+- id: data
+  label: Data
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if data is None else 'none' }
+- id: preamble
+  label: Preamble (symbols)
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if preamble is None else 'none' }
+- id: noise_band
+  label: Noise Band
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if noise_band is None else 'none' }
+- id: doppler
+  label: Doppler (symbol rates a symbol)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if doppler is None else 'none' }
+- id: compression
+  label: Amplifier Drive
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if compression is None else 'none' }
+- id: multipath
+  label: Multipath (amplitude)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if multipath is None else 'none' }
+- id: fading
+  label: Fading (dB)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if fading is None else 'none' }
+- id: adjacent
+  label: Adjacent Signal (amplitude)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if adjacent is None else 'none' }
+- id: adjacent_gap
+  label: Adjacent Gap (bandwidths)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if adjacent_gap is None else 'none' }
+- id: noise_slope
+  label: Noise Slope (dB)
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if noise_slope is None else 'none' }
+- id: impulses
+  label: Impulses (share of samples)
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if impulses is None else 'none' }
+- id: channel_filter
+  label: Channel Filter (bandwidths)
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if channel_filter is None else 'none' }
+- id: agc_pumping
+  label: AGC Pumping (dB)
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if agc_pumping is None else 'none' }
+- id: iq_imbalance
+  label: IQ Imbalance (amplitude)
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if iq_imbalance is None else 'none' }
+- id: dc_offset
+  label: DC Offset (amplitude)
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if dc_offset is None else 'none' }
+- id: clipping
+  label: Clipping Level
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if clipping is None else 'none' }
+- id: bits
+  label: Converter Bits
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if bits is None else 'none' }
 
 outputs:
 - domain: stream
@@ -119,6 +284,34 @@ templates:
         echo=${echo},
         passband=${passband},
         onset=${onset},
+        snr_basis=${snr_basis},
+        placement=${placement},
+        duration=${duration},
+        pulse=${pulse},
+        index=${index},
+        keying=${keying},
+        chirp=${chirp},
+        subcarriers=${subcarriers},
+        cyclic_prefix=${cyclic_prefix},
+        spreading_factor=${spreading_factor},
+        audio=${audio},
+        data=${data},
+        preamble=${preamble},
+        noise_band=${noise_band},
+        doppler=${doppler},
+        compression=${compression},
+        multipath=${multipath},
+        fading=${fading},
+        adjacent=${adjacent},
+        adjacent_gap=${adjacent_gap},
+        noise_slope=${noise_slope},
+        impulses=${impulses},
+        channel_filter=${channel_filter},
+        agc_pumping=${agc_pumping},
+        iq_imbalance=${iq_imbalance},
+        dc_offset=${dc_offset},
+        clipping=${clipping},
+        bits=${bits},
     )
   # Companion would rewrite a keyword that shares its name with a variable.
   callbacks:
@@ -136,13 +329,41 @@ templates:
   - "update(**{'echo': ${echo}})"
   - "update(**{'passband': ${passband}})"
   - "update(**{'onset': ${onset}})"
+  - "update(**{'snr_basis': ${snr_basis}})"
+  - "update(**{'placement': ${placement}})"
+  - "update(**{'duration': ${duration}})"
+  - "update(**{'pulse': ${pulse}})"
+  - "update(**{'index': ${index}})"
+  - "update(**{'keying': ${keying}})"
+  - "update(**{'chirp': ${chirp}})"
+  - "update(**{'subcarriers': ${subcarriers}})"
+  - "update(**{'cyclic_prefix': ${cyclic_prefix}})"
+  - "update(**{'spreading_factor': ${spreading_factor}})"
+  - "update(**{'audio': ${audio}})"
+  - "update(**{'data': ${data}})"
+  - "update(**{'preamble': ${preamble}})"
+  - "update(**{'noise_band': ${noise_band}})"
+  - "update(**{'doppler': ${doppler}})"
+  - "update(**{'compression': ${compression}})"
+  - "update(**{'multipath': ${multipath}})"
+  - "update(**{'fading': ${fading}})"
+  - "update(**{'adjacent': ${adjacent}})"
+  - "update(**{'adjacent_gap': ${adjacent_gap}})"
+  - "update(**{'noise_slope': ${noise_slope}})"
+  - "update(**{'impulses': ${impulses}})"
+  - "update(**{'channel_filter': ${channel_filter}})"
+  - "update(**{'agc_pumping': ${agc_pumping}})"
+  - "update(**{'iq_imbalance': ${iq_imbalance}})"
+  - "update(**{'dc_offset': ${dc_offset}})"
+  - "update(**{'clipping': ${clipping}})"
+  - "update(**{'bits': ${bits}})"
 
 documentation: |-
-  Makes bursts of BPSK, QPSK, 8PSK, 16QAM and 64QAM with root-raised-cosine pulses in white noise, at a total power of 1. It has no clock of its own, so add a Throttle before a display, and then a small Max Outbuf so that changes show promptly.
+  Makes bursts of modulated signal in noise, at a total power of 1. It has no clock of its own, so add a Throttle before a display, and then a small Max Outbuf so that changes show promptly.
 
-  Scenario picks one of the JED paper's, all at 0 to 10 dB. "symbol" is matched-filtered symbols, "sample" has 2 samples a symbol, and "nuisance" has 2, 4 or 8 with a random carrier offset, phase and timing.
+  Scenario "general" has all 21 classes, anywhere in the stream, at 15 to 30 dB within their bandwidth and with mild faults. The others are the JED paper's: BPSK, QPSK, 8PSK, 16QAM and 64QAM at an Es/N0 of 0 to 10 dB. "symbol" is matched-filtered symbols, "sample" has 2 samples a symbol, and "nuisance" has 2, 4 or 8 with a random carrier offset, phase and timing.
 
-  Every other setting is None (the scenario's), a number, a range such as (5, 20), or a choice such as {2, 4, 8}. Ranges and choices are drawn anew for each burst. Modulations is a list such as ["BPSK", "QPSK"].
+  Every other setting is None (the scenario's), a number, a range such as (5, 20), or a choice such as {2, 4, 8}. Ranges and choices are drawn anew for each burst. Modulations is a list such as ["BPSK", "QPSK"]. SNR Basis, Pulse, Keying, Audio, Data and Noise Band take names, such as "gaussian" or "speech,tones"; gr_jed generate --help lists them.
 
   The first sample of each burst has the tag jed_truth, a dict of the label and the values drawn. A change while running starts a new burst at once. One seed always gives the same samples.
 

@@ -25,9 +25,9 @@ const std::vector<entry>& catalogue()
         {"16QAM", linear(grid(4, 4))},
         {"64QAM", linear(grid(8, 8))},
         {"256QAM", linear(grid(16, 16))},
-        // DVB-S2's radii at a code rate of 3/4.
-        {"16APSK", linear(rings({{4, 1}, {12, 2.85}}))},
-        {"32APSK", linear(rings({{4, 1}, {12, 2.84}, {16, 5.27}}))},
+        // DVB-S2's radii, which depend on the code rate.
+        {"16APSK", apsk({{3.15, 0}, {2.85, 0}, {2.75, 0}, {2.7, 0}, {2.6, 0}, {2.57, 0}})},
+        {"32APSK", apsk({{2.84, 5.27}, {2.72, 4.87}, {2.64, 4.64}, {2.54, 4.33}, {2.53, 4.3}})},
         {"OOK", ook()},
         {"FSK", fsk(2)},
         {"MSK", msk()},
@@ -46,6 +46,7 @@ const std::vector<entry>& catalogue()
         {"32QAM", linear(grid(6, 6, 1)), false},
         {"128QAM", linear(grid(12, 12, 2)), false},
         {"64APSK", linear(rings({{4, 1}, {12, 2.4}, {20, 4.3}, {28, 7}})), false},
+        {"irregular", irregular(), false},
         {"8FSK", fsk(8), false},
         {"16FSK", fsk(16), false},
         {"DSB", double_sideband(), false},

@@ -27,6 +27,10 @@ samples grid(int columns, int rows, int cut_corner = 0);
 
 // The families, each in its own file.
 modulation linear(samples points, double turn_each_symbol = 0);
+/// Rings of 4, 12 and perhaps 16 points. Each burst takes one of `outer_radii`, over the innermost.
+modulation apsk(std::vector<std::pair<double, double>> outer_radii);
+/// Each burst has rings or a scatter of points that no standard uses.
+modulation irregular();
 modulation offset_qpsk();
 modulation ook();
 modulation fsk(int tone_count);

@@ -38,6 +38,15 @@ receiver::receiver(const burst_truth& truth, double noise_power, random_stream r
     d_dc = at_any_phase(truth.dc_offset);
     const double ratio = std::pow(10, truth.noise_slope / 20);
     d_noise_pole = at_any_phase((ratio - 1) / (ratio + 1));
+    if (truth.impulses > 0) {
+        const double length = std::min(d_random.log_between(0.3, 20), 0.03 / truth.impulses);
+        d_ring_pole = at_any_phase(std::exp(-1 / length));
+        // Together they have from a thirtieth of the noise's power to all of it.
+        const double power = noise_power * d_random.log_between(0.03, 1) / truth.impulses;
+        d_impulse_size = static_cast<float>(std::sqrt(power * (1 - std::norm(d_ring_pole))));
+        d_impulses_are_regular = d_random.chance(0.4);
+        d_until_impulse = d_random.uniform() / truth.impulses;
+    }
     if (truth.channel_filter > 0 && truth.channel_filter * truth.bandwidth < 0.95)
         design_channel_filter();
     if (has_passband(truth)) {
@@ -85,9 +94,21 @@ void receiver::add_noise(block& out)
             value += d_noise_deviation * sample{d_noise.normal(), d_noise.normal()};
     }
     if (d_truth.impulses > 0)
-        for (auto& value : out)
-            if (d_random.chance(d_truth.impulses))
-                value += 4.0f * d_random.complex_normal();
+        add_impulses(out);
+}
+
+// Lightning and switches strike at random, and power supplies in step. Either may ring.
+void receiver::add_impulses(block& out)
+{
+    for (auto& value : out) {
+        if (--d_until_impulse <= 0) {
+            const double intervals = d_impulses_are_regular ? 1 : -std::log(1 - d_random.uniform());
+            d_until_impulse += intervals / d_truth.impulses;
+            d_ringing += d_impulse_size * d_random.complex_normal();
+        }
+        value += d_ringing;
+        d_ringing = std::norm(d_ringing) > 1e-12f ? d_ringing * d_ring_pole : 0;
+    }
 }
 
 void receiver::filter_channel(block& out)

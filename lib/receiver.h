@@ -27,6 +27,7 @@ private:
 
     void design_channel_filter();
     void add_noise(block& out);
+    void add_impulses(block& out);
     void filter_channel(block& out);
     void filter_passband(block& out);
     void pump(block& out);
@@ -37,6 +38,10 @@ private:
     random_stream d_random;
     float d_noise_deviation;
     sample d_noise_pole, d_last_noise;
+    sample d_ring_pole, d_ringing;
+    float d_impulse_size = 0;
+    bool d_impulses_are_regular = false;
+    double d_until_impulse = 0;
     std::vector<section> d_sections;
     std::vector<float> d_passband_taps;
     samples d_passband_input;

@@ -52,3 +52,12 @@ def assert_same_decisions(actual, expected):
     assert keys[0] == keys[1]
     assert keys[0]
     np.testing.assert_allclose(*([d["confidence"] for d in side] for side in sides), atol=2e-3)
+
+
+def in_chunks(iq, size, **settings):
+    engine = jed.Engine(**settings)
+    pushed = [engine.push(iq[at : at + size]) for at in range(0, len(iq), size)]
+    for at, decisions in zip(range(0, len(iq), size), pushed, strict=True):
+        # A decision comes out of the very chunk that holds its last sample.
+        assert all(at < each.start + each.count <= at + size for each in decisions)
+    return [each for decisions in pushed for each in decisions] + engine.finish()

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from gnuradio import jed
-from support import assert_same_decisions, burst, bursts
+from support import assert_same_decisions, burst, bursts, in_chunks
 
 SETTINGS = {
     "as is": {},
@@ -21,15 +21,7 @@ SETTINGS = {
     "hold-off": {"holdoff": 777},
     "tuned with hold-off": {"symbol_rate": 1 / 9.1, "holdoff": 777},
 }
-
-
-def in_chunks(iq, size, **settings):
-    engine = jed.Engine(**settings)
-    pushed = [engine.push(iq[at : at + size]) for at in range(0, len(iq), size)]
-    for at, decisions in zip(range(0, len(iq), size), pushed, strict=True):
-        # A decision comes out of the very chunk that holds its last sample.
-        assert all(at < each.start + each.count <= at + size for each in decisions)
-    return [each for decisions in pushed for each in decisions] + engine.finish()
+SETTINGS = {name: {"model": "nuisance", **each} for name, each in SETTINGS.items()}
 
 
 def stream_for(settings):
@@ -60,21 +52,22 @@ def test_decisions_cover_every_sample_once(seed):
     random = np.random.default_rng(seed)
     rate = random.uniform(1.5, 30)
     iq = burst(int(10 ** random.uniform(0, 5.2)), seed, samples_per_symbol=rate)
-    decisions = jed.classify(iq, symbol_rate=1 / rate if seed % 3 else None)
+    decisions = jed.classify(iq, model="nuisance", symbol_rate=1 / rate if seed % 3 else None)
     assert [each.start for each in decisions] == [0, *np.cumsum([d.count for d in decisions[:-1]])]
     assert decisions[-1].start + decisions[-1].count == len(iq)
     assert all(each.count > 0 for each in decisions)
     assert all(sum(each.probabilities.values()) == pytest.approx(1) for each in decisions)
 
 
-def test_less_than_a_frame_is_unknown():
-    (decision,) = jed.classify(burst(100))
-    assert (decision.label, decision.reason, decision.count) == ("unknown", "end", 100)
+@pytest.mark.parametrize(("model", "length"), [("nuisance", 127), ("general", 63)])
+def test_too_few_samples_are_unknown(model, length):
+    (decision,) = jed.classify(burst(length), model=model)
+    assert (decision.label, decision.reason, decision.count) == ("unknown", "end", length)
     assert jed.classify([]) == jed.classify([], symbol_rate=0.1) == []
     assert [d.label for d in jed.classify([1j], symbol_rate=0.01)] == ["unknown"]
 
 
-@pytest.mark.parametrize("model", ["nuisance", "paper"])
+@pytest.mark.parametrize("model", ["general", "nuisance", "paper"])
 def test_silence_is_unknown(model):
     assert {d.label for d in jed.classify(np.zeros(5000, complex), model=model)} == {"unknown"}
 
@@ -114,7 +107,7 @@ def test_indices_stay_exact_after_a_week():
 
 
 def test_memory_stays_flat():
-    engine, iq = jed.Engine(symbol_rate=1 / 40), burst(1 << 20, samples_per_symbol=40)
+    engine, iq = jed.Engine("nuisance", symbol_rate=1 / 40), burst(1 << 20, samples_per_symbol=40)
     tracemalloc.start()
     for _ in range(4):
         engine.push(iq)
@@ -131,7 +124,7 @@ def test_memory_stays_flat():
         ([1j], {"center": 12_000}, "at a sample rate of 1, center must be"),
         ([1j], {"symbol_rate": 0.9}, "symbol_rate must be"),
         ([1j], {"sample_rate": 0}, "sample_rate must be"),
-        ([1j], {"bandwidth": 0.1}, "give symbol_rate too"),
+        ([1j], {"bandwidth": 0.1, "model": "nuisance"}, "give symbol_rate too"),
         ([1j], {"rule": 1024}, "rule must be"),
         ([1j], {"model": "best"}, "no model 'best'"),
     ],
@@ -154,6 +147,6 @@ def test_wild_levels_give_finite_probabilities(seed):
     random = np.random.default_rng(seed)
     levels = 10 ** random.uniform(-25, 16, 60) * random.integers(2, size=60)
     envelope = np.repeat(levels, random.choice([1, 2, 40, 700], 60))
-    for settings in ({}, {"model": "paper"}, {"symbol_rate": 0.21}):
+    for settings in ({}, *(SETTINGS[name] for name in ("as is", "paper", "tuned"))):
         decisions = jed.classify(burst(len(envelope), seed) * envelope, **settings)
         assert all(sum(each.probabilities.values()) == pytest.approx(1) for each in decisions)

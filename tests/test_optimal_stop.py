@@ -68,7 +68,7 @@ def test_it_is_the_default_and_the_engine_stops_where_a_trial_does(name):
 def test_the_shipped_fit_trades_samples_for_accuracy_and_beats_a_fixed_length():
     rules = [OptimalStop(cost) for cost in (0.5, 0.25, 0.1, 0.02)]
     outcomes = run_trial(
-        jed.load_model(), jed.Scenario(), [*rules, Fixed(1024)], 4000, seed=12
+        jed.load_model("nuisance"), jed.Scenario(), [*rules, Fixed(1024)], 4000, seed=12
     ).outcomes
     curve = [outcomes[rule] for rule in rules]
     assert np.all(np.diff([each.samples.mean() for each in curve]) > 0)
@@ -81,7 +81,9 @@ def test_it_gives_up_early_on_hopeless_signals():
     def mean_samples(rule, snr_db):
         scenario = jed.Scenario(modulations="16QAM 64QAM", snr_db=snr_db, samples_per_symbol=8)
         return (
-            run_trial(jed.load_model(), scenario, [rule], 200, seed=1).outcomes[rule].samples.mean()
+            run_trial(jed.load_model("nuisance"), scenario, [rule], 200, seed=1)
+            .outcomes[rule]
+            .samples.mean()
         )
 
     assert mean_samples(OptimalStop(0.1), -10) < 0.8 * mean_samples(OptimalStop(0.1), 10)
@@ -93,11 +95,11 @@ def test_the_default_is_not_fooled_by_a_short_bpsk_preamble():
         settings = {"seed": seed, "samples_per_symbol": 4, "snr_db": 18}
         iq = burst(4096, modulations="QPSK", **settings)
         iq[:128] = burst(128, modulations="BPSK", **settings) * np.exp(0.25j * np.pi)
-        assert jed.classify(iq)[0].label == "QPSK"
+        assert jed.classify(iq, model="nuisance")[0].label == "QPSK"
 
 
 def test_accuracy_holds_at_eight_times_the_longest_training_length():
-    model = jed.load_model()
+    model = jed.load_model("nuisance")
     rules = [Fixed(times * max(model.metadata.training["lengths"])) for times in (1, 8)]
     usual, long = run_trial(model, jed.Scenario(), rules, 600, seed=8).outcomes.values()
     assert long.right.mean() >= usual.right.mean()
@@ -107,4 +109,4 @@ def test_refusals():
     with pytest.raises(jed.JedError, match=r"cost must be from 0\.01 to 0\.5"):
         OptimalStop(0.6)
     with pytest.raises(jed.JedError, match="no fitted stop rule"):
-        OptimalStop().limit(replace(jed.load_model().metadata, stop=None))
+        OptimalStop().limit(replace(jed.load_model("nuisance").metadata, stop=None))

@@ -19,10 +19,12 @@ void settle_audio(burst_truth& truth, random_stream& random)
 }
 
 /// The sound as a real signal within 1, with the top of its band at `highest` cycles a sample.
-waveform message(const burst_truth& truth, random_stream random, double highest)
+waveform message(const burst_truth& truth, random_stream random, double highest, bool is_raw)
 {
+    // Broadcasts are compressed to be loud; a plain microphone leaves the mean far under the peaks.
     const bool is_peaky = truth.audio != tones && truth.audio != afsk;
-    const auto gain = static_cast<float>(is_peaky ? random.between(0.35, 0.7) : 0.9);
+    const double quietest = is_raw && truth.audio == speech ? 0.1 : 0.35;
+    const auto gain = static_cast<float>(is_peaky ? random.log_between(quietest, 0.7) : 0.9);
     const sound audio = make_sound(static_cast<int>(truth.audio), random, true);
     return [gain, analytic = interpolated(audio.source, highest / audio.highest)](block& out) {
         analytic(out);
@@ -39,7 +41,8 @@ waveform amplitude_modulated(const burst_truth& truth, random_stream random, flo
     const auto depth = static_cast<float>(truth.index);
     const float message_power = truth.audio == tones || truth.audio == afsk ? 0.32f : 0.12f;
     const float gain = 1 / std::sqrt(carrier * carrier + depth * depth * message_power);
-    return [=, audio = message(truth, random, symbols_per_sample(truth) / 2)](block& out) {
+    return [=, audio =
+                   message(truth, random, symbols_per_sample(truth) / 2, carrier > 0)](block& out) {
         audio(out);
         for (auto& value : out)
             value = gain * (carrier + depth * value.real());
@@ -48,6 +51,8 @@ waveform amplitude_modulated(const burst_truth& truth, random_stream random, flo
 
 void settle_am(burst_truth& truth, random_stream& random)
 {
+    if (truth.audio == usual && random.chance(0.08))
+        truth.audio = afsk;
     settle_audio(truth, random);
     if (truth.index == usual)
         truth.index = random.between(0.3, 1);
@@ -73,12 +78,12 @@ waveform make_sideband(const burst_truth& truth, random_stream random)
 void settle_fm(burst_truth& truth, random_stream& random)
 {
     if (truth.audio == usual && random.chance(0.35))
-        truth.audio = random.pick({afsk, stereo});
+        truth.audio = random.pick({afsk, afsk, stereo, stereo, video});
     settle_audio(truth, random);
     if (truth.index == usual)
-        truth.index = truth.audio == stereo ? random.between(0.9, 1.6)
-                      : truth.audio == afsk ? random.between(0.6, 1.8)
-                                            : random.log_between(0.6, 8);
+        truth.index = truth.audio == stereo || truth.audio == video ? random.between(0.9, 1.6)
+                      : truth.audio == afsk                         ? random.between(0.6, 1.8)
+                                                                    : random.log_between(0.6, 8);
 }
 
 waveform make_fm(const burst_truth& truth, random_stream random)
@@ -86,7 +91,7 @@ waveform make_fm(const burst_truth& truth, random_stream random)
     // Carson's rule, less what sounds leave unused at the top of their band.
     const double reach = truth.audio == tones ? 0.9 : truth.audio == afsk ? 0.6 : 0.4;
     const double highest = symbols_per_sample(truth) / (2 * (0.85 * truth.index + reach));
-    return frequency_modulated(message(truth, random, highest), truth.index * highest);
+    return frequency_modulated(message(truth, random, highest, true), truth.index * highest);
 }
 
 } // namespace

@@ -77,14 +77,17 @@ samples vowel(std::size_t size, double lowest, double pitch, const timbre& colou
     return grain;
 }
 
-sound spoken(random_stream random)
+sound spoken(random_stream random, bool may_be_steady)
 {
     const double lowest = top * random.between(0.03, 0.12);
     const double pitch = top * random.between(0.028, 0.085);
     const double voiced = random.pick({0.0, 0.6, 0.8, 1.0}), fall = random.log_between(0.5, 20);
-    const double pauses = random.pick({0.0, 0.1, 0.25}), resonance = random.between(0, 6);
+    const double pauses = random.pick({0.0, 0.1, 0.2, 0.3}), resonance = random.between(0, 6);
     const std::size_t shortest = random.pick({256, 512, 1024, 2048});
-    auto source = [=, paused = true](samples& out) mutable {
+    const double background = random.log_between(0.01, 0.2);
+    const auto hum_step = std::polar(1.0, 2 * pi * top * random.between(0.02, 0.07));
+    std::complex<double> hum = may_be_steady && random.chance(0.3) ? 0.3 : 0;
+    auto source = [=, paused = false](samples& out) mutable {
         const std::size_t size = shortest << random.below(2);
         const timbre colour(random, fall, resonance);
         samples syllable =
@@ -96,9 +99,14 @@ sound spoken(random_stream random)
             const double rise = std::sin(static_cast<float>(pi * n / size));
             syllable[n] *= static_cast<float>(rise * (1 + hold) / (1 + hold * rise));
         }
-        paused = !paused && random.chance(pauses);
-        const double level = random.between(0.5, 1.44) * std::sqrt(1 + pauses);
-        scale_to(syllable, paused ? 0.03 : level);
+        paused = random.chance(paused ? 0.5 * pauses : pauses);
+        const double level = random.log_between(0.25, 1.95) * std::sqrt(1 + pauses);
+        scale_to(syllable, paused ? 0.01 : level);
+        // Under the voice lie the room's hiss and, on a repeater, a squelch tone.
+        samples room = hiss(size, lowest, colour, random);
+        scale_to(room, background);
+        for (std::size_t n = 0; n < size; ++n)
+            syllable[n] += room[n] + sample(hum *= hum_step);
         out.insert(out.end(), syllable.begin(), syllable.end());
     };
     return {source, lowest, top};
@@ -167,7 +175,7 @@ sound multiplexed(random_stream random)
     constexpr double kilohertz = top / 53;
     const auto channel = [&] {
         const sound audio =
-            random.chance(0.7) ? played(random.split(), true) : spoken(random.split());
+            random.chance(0.7) ? played(random.split(), true) : spoken(random.split(), false);
         return interpolated(audio.source, 15 * kilohertz / top);
     };
     const auto width = static_cast<float>(random.between(0.1, 1));
@@ -186,6 +194,28 @@ sound multiplexed(random_stream random)
     return {source, 0, top};
 }
 
+// Composite video: a sync pulse, a black porch, and a line of a picture that slowly changes.
+sound pictured(random_stream random)
+{
+    std::vector<float> picture(80 + random.below(700));
+    const double detail = random.log_between(0.01, 0.3), colour = random.pick({0.0, 0.25});
+    auto source = [=, level = 0.0f, cycles = 0.0, lines = 0](samples& out) mutable {
+        const bool is_new = lines++ == 0 || random.chance(0.05);
+        float shade = 0;
+        for (std::size_t n = 0; n < picture.size(); ++n) {
+            if (is_new && (n == 0 || random.chance(detail)))
+                shade = static_cast<float>(random.between(-0.6, 2));
+            picture[n] = is_new ? shade : picture[n];
+            const double along = static_cast<double>(n) / picture.size();
+            const double wanted = along < 0.075 ? -2 : along < 0.19 ? -0.8 : picture[n];
+            level += 0.5f * (static_cast<float>(wanted) - level);
+            cycles = std::fmod(cycles + 0.85 * top, 1);
+            out.emplace_back(level + (along < 0.19 ? 0 : colour * std::sin(2 * pi * cycles)));
+        }
+    };
+    return {source, 0, top};
+}
+
 } // namespace
 
 sound make_sound(int kind, random_stream random, bool may_be_steady)
@@ -199,8 +229,10 @@ sound make_sound(int kind, random_stream random, bool may_be_steady)
         return keyed(random);
     case stereo:
         return multiplexed(random);
+    case video:
+        return pictured(random);
     default:
-        return spoken(random);
+        return spoken(random, may_be_steady);
     }
 }
 

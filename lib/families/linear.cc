@@ -4,6 +4,8 @@
 #include "names.h"
 #include "payload.h"
 
+#include <numeric>
+
 namespace gr::jed
 {
 namespace
@@ -70,6 +72,42 @@ modulation linear(samples points, double turn_each_symbol)
         return shaped(source, pulse_of(truth), symbols_per_sample(truth), truth.timing_offset);
     };
     return {[=](auto& truth, auto& random) { settle_pulse(truth, random, is_psk); }, make};
+}
+
+modulation apsk(std::vector<std::pair<double, double>> outer_radii)
+{
+    std::vector<modulation> variants;
+    for (const auto& [middle, outer] : outer_radii)
+        variants.push_back(linear(rings({{4, 1}, {12, middle}, {outer > 0 ? 16 : 0, outer}})));
+    return {variants[0].settle, [variants](const burst_truth& truth, random_stream random) {
+                const modulation& chosen = variants[random.below(variants.size())];
+                return chosen.make(truth, random);
+            }};
+}
+
+modulation irregular()
+{
+    const auto make = [](const burst_truth& truth, random_stream random) {
+        std::vector<std::complex<double>> points;
+        const int symmetry = random.pick({1, 2, 2, 4, 4, 6, 8});
+        const bool is_ringed = random.chance(0.6);
+        const int groups = is_ringed ? 2 + random.below(4) : 2 + random.below(16 / symmetry + 1);
+        double radius = 0;
+        for (int group = 0; group < groups; ++group) {
+            radius = is_ringed ? radius + random.between(0.6, 1.4) : random.between(0.2, 1);
+            const int count =
+                symmetry * (is_ringed ? 1 + random.below(3 + 8 * group / symmetry) : 1);
+            const double first = random.between(0, 2 * pi);
+            for (int k = 0; k < count; ++k)
+                points.push_back(std::polar(radius, first + 2 * pi * k / count));
+        }
+        // A mean would be a carrier, and so another kind of signal.
+        const auto mean = std::reduce(points.begin(), points.end()) / (1.0 * points.size());
+        for (auto& point : points)
+            point -= points.size() > 2 ? mean : 0;
+        return linear(with_unit_power(points)).make(truth, random);
+    };
+    return {[](auto& truth, auto& random) { settle_pulse(truth, random, false); }, make};
 }
 
 modulation offset_qpsk()

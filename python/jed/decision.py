@@ -15,7 +15,8 @@ class Decision:
 
     `start` and `count` are in input samples. `label` is `unknown` when the model cannot tell.
     `reason` says what ended the observation: its `rule`, the rule's `limit`, a `reset`, or the
-    `end` of the input. The fields from `center` on are in Hz, dB or UTC, and None when unknown.
+    `end` of the input or of a burst. The fields from `center` on are in Hz, dB or UTC, and None
+    when unknown.
     """
 
     start: int

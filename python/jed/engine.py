@@ -12,7 +12,7 @@ from .decision import Decision, Reason
 from .errors import SettingError, check_count
 from .frames import FrameQueue
 from .lookahead import Lookahead
-from .metadata import UNKNOWN
+from .metadata import NOISE, UNKNOWN
 from .model import DEFAULT_MODEL, Floats, Model, Samples, load_model
 from .naming import Naming
 from .rules import Rule, Watch, default_rule, parse_rule
@@ -117,7 +117,7 @@ class Engine:
 
     def _pass_boundary(self, at: int) -> list[Decision]:
         """Close the open observation because the tuner found that the signal has changed."""
-        decisions = self._cut_short(at, "reset")
+        decisions = self._cut_short(at, "end" if self._tuner.has_ended else "reset")
         if decisions and self._pause:
             self._go_on(at)
             return decisions
@@ -212,7 +212,10 @@ class Engine:
         if self._heard and self._latest is not None:
             values = self._latest.tolist()
             label = str(self.naming.label(self._latest))
-            measured = self._tuner.measured_at(self._frames.position).of(label)
+            measured = self._tuner.measured_at(self._frames.position)
+            if self.model.metadata.self_tuning and measured.center is None and label != NOISE:
+                label = UNKNOWN  # the tuner found no signal to name
+            measured = measured.of(label)
 
         def in_hertz(cycles: float | None) -> float | None:
             return cycles and float(cycles * tuning.sample_rate)

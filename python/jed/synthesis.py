@@ -53,7 +53,7 @@ class Scenario(_synthesiser.Scenario):
 
 @dataclass(frozen=True)
 class Bursts:
-    """Bursts as the rows of `iq`. `truth` has an array for `label`, `bandwidth` and each setting."""
+    """Bursts as the rows of `iq`. `truth` has arrays of `label`, `bandwidth` and each setting."""
 
     iq: NDArray[np.complex64]
     truth: dict[str, NDArray[Any]]

@@ -50,8 +50,8 @@ class Pool:
             if not self._path(number, self._kept_for).exists():
                 self._measure(number)
 
-    def read(self, number: int) -> tuple[NDArray, NDArray, NDArray]:
-        """A shard's samples, its measures, and rows of (first sample, first frame, frames, label)."""
+    def read(self, number: int) -> tuple[NDArray, ...]:
+        """A shard's samples and measures, and rows of first sample, first frame, frames, label."""
         return tuple(
             np.asarray(np.load(self._path(number, part), "r"))
             for part in ("iq", self._kept_for, "index")

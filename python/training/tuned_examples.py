@@ -1,4 +1,4 @@
-"""Labelled examples that have been through the self-tuner, so that a model learns its habits too."""
+"""Labelled examples that have been through the self-tuner, so that a model learns its habits."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def _hints(truth: Truth, random: np.random.Generator) -> Tuning:
 
 
 def _label(segment: Segment, truth: Truth) -> str | None:
-    """None for a segment with a scrap of the signal, or with its neighbour."""
+    """None for a segment that would teach nothing true, such as a scrap or a neighbour."""
     end = truth["onset"] + (truth["duration"] or np.inf)
     heard = min(segment.end, end) - max(segment.start, truth["onset"])
     center, width = segment.measured.center, truth["bandwidth"]
@@ -82,4 +82,6 @@ def _label(segment: Segment, truth: Truth) -> str | None:
         return None if truth["adjacent"] or (heard > 0 and truth["label"] != NOISE) else NOISE
     if heard <= 0:
         return NOISE if segment.start < end - 512 or segment.start > end + 4096 else None
+    if truth["label"] == "OFDM" and segment.measured.symbol_rate is None:
+        return None  # without its prefix, it must not be told from noise by guesswork
     return truth["label"] if heard * width > 20 else None

@@ -105,7 +105,7 @@ class classifier(gr.basic_block):
         self._reset_asked = True
 
     def update(self, **settings: Any) -> None:
-        """Change `rule`, `labels`, `holdoff` or the tuning while running. A new observation starts."""
+        """Change `rule`, `labels`, `holdoff` or the tuning, and start a new observation."""
         with self._lock:
             changed = {**self._settings, **settings, "model": self._settings["model"]}
             Engine(**changed)  # so that a bad setting is refused here and not in the flowgraph

@@ -8,13 +8,14 @@ from typing import Any
 from ..errors import check_count
 from .options import add_classifier_options, add_signal_options, signal_settings
 
-ROW = "{:<7}{:>9}{:>16}   {:<9}{:>10}{:>9}{}"
+ROW = "{:<9}{:>9}{:>16}   {:<9}{:>10}{:>9}{}"
+TYPICAL_DECIMATION = 4  # input samples for each of a self-tuning model's
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--bursts", type=int, default=20, help="how many (default 20)")
     add_classifier_options(parser)
-    add_signal_options(parser)
+    add_signal_options(parser, scenario=None)
 
 
 def run(options: Namespace) -> None:
@@ -26,8 +27,14 @@ def run(options: Namespace) -> None:
     check_count("bursts", options.bursts, 1, 100_000)
     engine = Engine(options.model, options.rule)
     length = engine.rule.limit(engine.model.metadata) * engine.model.stride
-    source = signal_source(options.scenario, length, options.seed, **signal_settings(options))
-    namer = classifier(engine.model, engine.rule, burst_tag="jed_truth", once_per_burst=True)
+    is_general = engine.model.metadata.self_tuning
+    scenario = options.scenario or ("general" if is_general else "nuisance")
+    if is_general:
+        length *= TYPICAL_DECIMATION
+    source = signal_source(scenario, length, options.seed, **signal_settings(options))
+    namer = classifier(
+        engine.model, engine.rule, labels=options.labels, burst_tag="jed_truth", once_per_burst=True
+    )
     rows: list[str] = []
     judge = scorer(on_pair=lambda truth, decision: rows.append(_row(truth, decision)))
     flowgraph = gr.top_block()
@@ -35,7 +42,7 @@ def run(options: Namespace) -> None:
         source, blocks.head(gr.sizeof_gr_complex, options.bursts * length), namer, judge
     )
     run_flowgraph(flowgraph, namer)
-    print(ROW.format("truth", "Es/N0", "samples/symbol", "decision", "confidence", "samples", ""))
+    print(ROW.format("truth", "SNR", "samples/symbol", "decision", "confidence", "samples", ""))
     print(*rows, judge.summary(), sep="\n")
 
 

@@ -35,7 +35,7 @@ def add_classifier_options(parser: ArgumentParser) -> None:
     )
 
 
-def add_signal_options(parser: ArgumentParser, scenario: str = "nuisance") -> None:
+def add_signal_options(parser: ArgumentParser, scenario: str | None = "nuisance") -> None:
     group = parser.add_argument_group(
         "signals", "Each number is fixed (5), or drawn for each burst (0:10, or 2,4,8)."
     )
@@ -43,7 +43,7 @@ def add_signal_options(parser: ArgumentParser, scenario: str = "nuisance") -> No
         "--scenario",
         default=scenario,
         help="general (every class, as on the air), or the paper's symbol, sample or nuisance "
-        "(default %(default)s)",
+        f"(default: {scenario or 'as suits the model'})",
     )
     group.add_argument("--seed", type=int, default=0)
     for name, meaning in SIGNAL_SETTINGS.items():

@@ -44,7 +44,7 @@ class Table:
                 )
             )
         self.rows += 1
-        remarks = [row.reason] if isinstance(row, Decision) else []
+        remarks: list[str] = [row.reason] if isinstance(row, Decision) else []
         if row.label == UNKNOWN and row.confidence > min(row.probabilities.values()):
             leading = sorted(row.probabilities.items(), key=lambda each: -each[1])[:RUNNERS_UP]
             remarks.append("nearest: " + ", ".join(f"{name} {p:.0%}" for name, p in leading))

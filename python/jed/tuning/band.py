@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .clusters import LINE_BINS, Array, Cluster, find_clusters, is_line, join_related
 from .spectrum import Spectrum, moving_mean, ranked
@@ -14,8 +15,8 @@ MOST_CELLS, FEWEST_CELL_BINS = 1024, 4
 FLOOR_BANDS = 64
 LONGEST_SKIRTS = 2.2  # times the width with 90% of the power
 CARRIER_SHARE = 0.35
+FAINT_SIDEBANDS, FAINTEST_SIDEBAND = 0.005, 5e-5  # of the carrier
 HIDDEN_FLOOR = 100  # times the lowest level, which is then a filter's stop band
-NARROWEST = 300  # bins; a tone is given this many, so that the model gets enough samples of it
 QUANTILES = np.array([0.005, 0.05, 0.95, 0.995])
 RINGS = np.unique(np.round(LINE_BINS / 2 * 2 ** np.arange(0, 16, 0.5)).astype(int))
 
@@ -36,10 +37,16 @@ class Band:
     """The noise power a bin."""
     room: float = np.inf
     """From the centre to the nearest neighbour."""
+    bare_width: float | None = None
+    """For a carrier, its width without the sidebands."""
 
 
 def find_band(
-    spectrum: Spectrum, dc_power: float = 0, near: float | None = None, least_share: float = 0
+    spectrum: Spectrum,
+    least_floor: float,
+    dc_power: float,
+    near: float | None,
+    least_share: float = 0,
 ) -> Band | None:
     """The strongest signal, or None if the spectrum is flat.
 
@@ -47,7 +54,7 @@ def find_band(
     """
     cell_bins = max(FEWEST_CELL_BINS, spectrum.size // MOST_CELLS)
     cells = np.diff(spectrum.power_below(np.arange(0, spectrum.size + 1, cell_bins))) / cell_bins
-    outer_floor = _noise_floor(spectrum)
+    outer_floor = max(_noise_floor(spectrum), least_floor)
 
     def above(floor: float) -> tuple[Band, Cluster] | None:
         clusters = find_clusters(cells, cell_bins, floor)
@@ -57,7 +64,8 @@ def find_band(
         if near is not None:
             spot, least = Cluster(int(near), int(near), 0), least_share * clusters[0].power
             clusters.sort(key=lambda c: (c.power < least, max(0, spot.gap_to(c) - c.width // 2)))
-        return _measure(spectrum, *join_related(spectrum, clusters), floor)
+        joins_lines = len(clusters) > 1 and not _has_own_sidebands(spectrum, clusters, floor)
+        return _measure(spectrum, *join_related(spectrum, clusters, joins_lines), floor)
 
     found = above(outer_floor)
     if found is None:
@@ -72,7 +80,8 @@ def find_band(
         floor = ranked(middle)
         is_flat = ranked(middle, 0.2) > 0.45 * floor
         inner = above(floor) if plateau.max() > 4 * floor else None
-        if inner and _stands_on(spectrum, *inner, band, is_flat):
+        is_elsewhere = inner and near and abs(inner[0].center - near) > inner[0].width + LINE_BINS
+        if inner and not is_elsewhere and _stands_on(spectrum, *inner, band, is_flat):
             band, whole = inner
     if widened := _with_sidebands(spectrum, band, whole, outer_floor):
         return widened
@@ -81,7 +90,7 @@ def find_band(
     return inner[0] if inner and inner[0].power > 0.6 * band.power else band
 
 
-def band_at(spectrum: Spectrum, center: float | None, width: float) -> Band:
+def band_at(spectrum: Spectrum, least_floor: float, center: float | None, width: float) -> Band:
     """Measure a band that the user gave. Without a centre, it is put where most power is."""
     if center is None:
         weights = moving_mean(moving_mean(spectrum.power, int(width)), int(width / 2))
@@ -91,7 +100,7 @@ def band_at(spectrum: Spectrum, center: float | None, width: float) -> Band:
     flanks = [
         np.ptp(spectrum.power_below(each)) / np.ptp(each) for each in edges if np.ptp(each) > 7
     ]
-    floor = max(_noise_floor(spectrum), min(flanks, default=0))
+    floor = max(_noise_floor(spectrum), least_floor, min(flanks, default=0))
     low, high = max(0, int(center - width / 2)), min(spectrum.size, int(center + width / 2) + 1)
     # A band of noise alone may be under its flanks, and must still be looked at.
     total = float(np.ptp(spectrum.power_below(np.array([low, high]))))
@@ -159,7 +168,7 @@ def _stands_on(spectrum: Spectrum, inner: Band, whole: Cluster, outer: Band, is_
         return False
     if narrowing < 4:
         return is_flat and narrowing > 2 and share > 0.5
-    # A plateau that fills the stream is a radio's floor. A narrower one may be a signal with a spur.
+    # A plateau that fills the stream is a radio's floor; a narrower may be a signal with a spur.
     fills_stream = outer.bandwidth > 0.6 * spectrum.size
     least_share = 0.01 if fills_stream else 0.3 if is_line(spectrum, whole) else 0.05
     return share > least_share and (is_flat or narrowing > 8)
@@ -179,23 +188,46 @@ def _shelf_beside(spectrum: Spectrum, band: Band) -> float:
     return min(max(shelves, default=0.0), 0.25 * band.power / band.core)
 
 
-def _with_sidebands(spectrum: Spectrum, band: Band, whole: Cluster, floor: float) -> Band | None:
-    """Widen a band that is mostly carrier to whatever lies alike on both sides of it."""
-    peak = whole.low + int(spectrum.power[whole.low : whole.high].argmax())
-    rings = RINGS[: np.searchsorted(RINGS, min(peak, spectrum.size - peak))]
-    if len(rings) < 2:
-        return None
+def _has_own_sidebands(spectrum: Spectrum, clusters: list[Cluster], floor: float) -> bool:
+    """Whether the first is a whole AM station, and so not one tone among the others."""
+    first = clusters[0]
+    if not is_line(spectrum, first):
+        return False
+    peak, reach = spectrum.peak(first.low, first.high), min(map(first.gap_to, clusters[1:])) // 2
+    rings = RINGS[(RINGS > 2 * LINE_BINS) & (reach > RINGS)]
+    return len(rings) > 2 and _paired_power(spectrum, peak, rings, floor).sum() > 1e-3 * first.power
+
+
+def _paired_power(spectrum: Spectrum, peak: int, rings: NDArray[np.int_], floor: float) -> Array:
+    """Between each two distances from a carrier, the power that both sides have."""
     upper, lower = spectrum.power_below(peak + 1 + rings), spectrum.power_below(peak - rings)
-    carrier, counts = upper[0] - lower[0], np.diff(rings)
-    if carrier < CARRIER_SHARE * band.power:
-        return None
+    counts = np.diff(rings)
     sides = np.stack([np.diff(upper), -np.diff(lower)]) - floor * counts
     weaker, stronger = sides.min(0), sides.max(0)
-    paired = weaker > floor * np.maximum(2.3 * np.sqrt(counts), 0.1 * counts)
-    paired &= (stronger < 4 * weaker) & (weaker > 2e-4 * carrier)
-    sums = np.cumsum(weaker * paired)
+    is_clear = weaker > floor * np.maximum(2.3 * np.sqrt(counts), 0.1 * counts)
+    return weaker * (is_clear & (stronger < 4 * weaker))
+
+
+def _with_sidebands(spectrum: Spectrum, band: Band, whole: Cluster, floor: float) -> Band | None:
+    """Widen a band that is mostly carrier to whatever lies alike on both sides of it."""
+    peak, inner = spectrum.peak(whole.low, whole.high), 0.0
+    if band.core > LINE_BINS / 2 and is_line(spectrum, whole):
+        peak, inner = round(band.center), 0.6 * band.core
+    rings = RINGS[(inner <= RINGS) & (min(peak, spectrum.size - peak) > RINGS)]
+    if len(rings) < 2:
+        return None
+    carrier = float(np.ptp(spectrum.power_below(np.array([peak - rings[0], peak + 1 + rings[0]]))))
+    if carrier < CARRIER_SHARE * band.power:
+        return None
+    sidebands = _paired_power(spectrum, peak, rings, floor)
+    paired = sidebands > FAINTEST_SIDEBAND * carrier
+    # Phase noise falls away from the carrier, and may outweigh faint sidebands that rise beyond it.
+    rises = np.nonzero((sidebands[1:] > 1.3 * sidebands[:-1]) & paired[1:])[0]
+    if len(rises) and sidebands.sum() < FAINT_SIDEBANDS * carrier:
+        paired[: rises[0]] = False
+    sums = np.cumsum(sidebands * paired)
     if not sums[-1] > 0:
-        return band
+        return replace(band, bare_width=band.width)
     reach = rings[1 + np.searchsorted(sums, 0.88 * sums[-1])]
     low = min(band.center - band.width / 2, peak + 0.5 - reach)
     high = max(band.center + band.width / 2, peak + 0.5 + reach)
@@ -208,8 +240,9 @@ def _with_sidebands(spectrum: Spectrum, band: Band, whole: Cluster, floor: float
         width=high - low,
         core=max(band.core, 1.5 * reach),
         bandwidth=max(band.bandwidth, edges[3] - edges[0]),
-        filled=max(band.filled, min(high - low, 2 * counts @ paired)),
+        filled=max(band.filled, min(high - low, 2 * np.diff(rings) @ paired)),
         power=max(band.power, carrier + 2 * sums[-1]),
         floor=floor,
         room=np.inf,
+        bare_width=band.width,
     )

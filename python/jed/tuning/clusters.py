@@ -15,6 +15,8 @@ SIGMAS = 5.6
 DEEPEST_SKIRT = 1 / 300  # of the typical density; anything lower does not join two signals
 WEAKEST_PART, MOST_PARTS = 0.02, 24
 LINE_BINS = 24  # a stretch with most of its power in this few is a bare tone
+WEAKEST_TONE = 0.115  # of the strongest; clipping makes harmonics up to this
+WIDEST_DRIFT = 256  # bins
 ENVELOPE_BINS = 1024
 
 Array = NDArray[np.float64]
@@ -66,18 +68,18 @@ def find_clusters(cells: Array, cell_bins: int, floor: float) -> list[Cluster]:
     order = np.argsort(-powers)[:MOST_PARTS].tolist()
     weakest = WEAKEST_PART * powers.max(initial=0)
     return [
-        Cluster(*(edges[each] * cell_bins).tolist(), powers[each])
+        Cluster(int(edges[each, 0]) * cell_bins, int(edges[each, 1]) * cell_bins, powers[each])
         for each in order
         if powers[each] > weakest
     ]
 
 
 def join_related(
-    spectrum: Spectrum, clusters: list[Cluster]
+    spectrum: Spectrum, clusters: list[Cluster], joins_lines: bool
 ) -> tuple[list[Cluster], list[Cluster]]:
     """Split clusters into the first one with the other parts of its signal, and the rest."""
     whole, parts, others = clusters[0], clusters[:1], clusters[1:]
-    kinship = _Kinship(spectrum, clusters)
+    kinship = _Kinship(spectrum, clusters, joins_lines)
     while others:
         others.sort(key=whole.gap_to)
         found = next((each for each in others if kinship.belongs(each, whole, parts)), None)
@@ -91,14 +93,23 @@ def join_related(
 def is_line(spectrum: Spectrum, cluster: Cluster) -> bool:
     if cluster.width <= LINE_BINS:
         return True
-    peak = cluster.low + int(spectrum.power[cluster.low : cluster.high].argmax())
+    peak = spectrum.peak(cluster.low, cluster.high)
     low, high = spectrum.power_below(np.array([peak - LINE_BINS // 2, peak + LINE_BINS // 2]))
-    return high - low > 0.8 * cluster.power
+    if high - low > 0.8 * cluster.power:
+        return True
+    if cluster.width > WIDEST_DRIFT:
+        return False
+    # A drifting tone is wider, but beats with its own past in one steady tone.
+    samples = spectrum.baseband(spectrum.cut(cluster.low, cluster.high), 2 * WIDEST_DRIFT)
+    lag = len(samples) // 5
+    beats = power_of(fft.fft(samples[lag:] * samples[:-lag].conj(), 4 * WIDEST_DRIFT))
+    return bool(beats.max() > 0.32 * beats.sum())
 
 
 class _Kinship:
-    def __init__(self, spectrum: Spectrum, clusters: list[Cluster]) -> None:
+    def __init__(self, spectrum: Spectrum, clusters: list[Cluster], joins_lines: bool) -> None:
         self._spectrum = spectrum
+        self._joins_lines = joins_lines and is_line(spectrum, clusters[0])
         self._size = fft.next_fast_len(min(max(each.width for each in clusters), ENVELOPE_BINS))
         self._envelopes: dict[Cluster, Array] = {}
 
@@ -107,7 +118,8 @@ class _Kinship:
         if gap < 0.2 * min(whole.width, other.width) or gap < 0.05 * whole.width:
             return True
         # Steady tones, as of FM with a tone or of a repeating pattern, tell nothing by their level.
-        if is_line(self._spectrum, other) and is_line(self._spectrum, parts[0]):
+        is_comparable = other.power > WEAKEST_TONE * parts[0].power
+        if self._joins_lines and is_comparable and is_line(self._spectrum, other):
             return True
         if gap > 16 * max(whole.width, other.width):
             return False
@@ -119,7 +131,7 @@ class _Kinship:
 
     def _envelope(self, cluster: Cluster) -> Array:
         if cluster not in self._envelopes:
-            peak = cluster.low + int(self._spectrum.power[cluster.low : cluster.high].argmax())
+            peak = self._spectrum.peak(cluster.low, cluster.high)
             low = max(cluster.low, min(peak - self._size // 2, cluster.high - self._size))
             bins = self._spectrum.cut(low, min(cluster.high, low + self._size))
             power = power_of(self._spectrum.baseband(bins, 2 * self._size)).astype(float)

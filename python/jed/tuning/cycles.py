@@ -14,15 +14,17 @@ from scipy import fft
 
 from ..model import Floats
 from .band import Band
+from .envelope import Envelope
 from .hints import RATE_TOLERANCE
 from .prefix import find_prefix
 from .spectrum import Spectrum, moving_mean, power_of
 
 REACH = 0.65  # widths either side of the centre
 SLOWEST = 1 / 30  # widths
+FAINT = 1.0  # times the noise in the band
 PAIR_SCORE = 13.0
 STEADY_KURTOSIS = 1.12
-PEAKIEST_OFDM = 5.0  # a flat band has 2
+PEAKIEST_NOISE, PEAKIEST_OFDM = 3.6, 5.0  # a flat band has 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Cycle:
     rate: float
     center: float | None = None
     """The carrier, if the cycle shows it."""
+    lag: float = 0
+    """At which OFDM repeats, as a share of the window."""
 
 
 class Cycles:
@@ -46,19 +50,15 @@ class Cycles:
         self._size = 2 * fft.next_fast_len(len(power), real=True)
         self._level_samples = spectrum.baseband(self._level, self._size)
         self._samples = spectrum.baseband(self._bins, self._size)
-        edge = len(self._samples) // 16
-        envelope = power_of(self._samples[edge : len(self._samples) - edge])
-        self.kurtosis = float(envelope @ envelope * len(envelope) / (envelope.sum() ** 2 + 1e-30))
-        """1 for a steady envelope and 2 for noise."""
-        # Keying that is on for half of the time has the kurtosis of noise, but not its mean level.
-        level = np.sqrt(envelope).mean() / np.sqrt(envelope.mean() + 1e-30)
-        leeway = 0.03 + 7 / np.sqrt(band.core)
-        level_error = abs(level - np.sqrt(np.pi) / 2)
-        self.is_gaussian = bool(
-            abs(self.kurtosis - 2) < leeway and level_error < min(leeway / 8, 0.04)
-        )
-        is_flat = power @ power * band.core < PEAKIEST_OFDM * power.sum() ** 2
-        self._may_be_ofdm = is_flat and self.kurtosis > 1.6 and level_error < 0.07
+        self.envelope = Envelope.of(self._samples, band.core)
+        self._is_faint = band.power < FAINT * band.floor * band.bandwidth and not band.bare_width
+        self._peakiness = power @ power * band.core / (power.sum() ** 2 + 1e-30)
+
+    def is_noise_like(self) -> bool:
+        """Whether it is an even band of Gaussian noise, perhaps with clicks and crashes."""
+        if self._is_faint and self.envelope.kurtosis > 2:
+            return True  # a faint signal would steady the level, unless it were too faint to name
+        return self._peakiness < PEAKIEST_NOISE and self.envelope.is_mostly_gaussian
 
     def symbol_line(self, nominal: float | None = None) -> Cycle | None:
         """From the beat of frequencies that are one symbol rate apart."""
@@ -74,7 +74,7 @@ class Cycles:
 
     def frequency_steps(self, nominal: float | None = None) -> Cycle | None:
         """From the instants at which a signal of steady level changes its frequency."""
-        if self.kurtosis > STEADY_KURTOSIS:
+        if self.envelope.kurtosis > STEADY_KURTOSIS:
             return None
         samples = self._samples
         turns = samples[1:] * samples[:-1].conj()
@@ -111,12 +111,12 @@ class Cycles:
 
     def cyclic_prefix(self) -> Cycle | None:
         """From a lag at which the signal repeats, but only for a part of each period."""
-        if not self._may_be_ofdm:
+        if self._peakiness > PEAKIEST_OFDM or self._is_faint or not self.envelope.may_be_ofdm:
             return None
-        period = find_prefix(
-            self._level, self._size, len(self._samples), self._width, self.kurtosis
+        found = find_prefix(
+            self._level, self._size, len(self._samples), self._width, self.envelope.kurtosis
         )
-        return Cycle(self._size / period) if period else None
+        return Cycle(self._size / found[1], lag=found[0] / self._size) if found else None
 
     def _strongest(
         self, scores: Floats, heights: Floats, nominal: float | None, by_height: bool = False
@@ -129,7 +129,7 @@ class Cycles:
         first, end = max(int(2 * low), 1), min(int(2 * high) + 2, len(scores) - 1)
         if first >= end:
             return None
-        needed = np.log(end - first) + (8 if self.is_gaussian else 5)
+        needed = np.log(end - first) + (8 if self.envelope.is_mostly_gaussian else 5)
         ranking = heights * (scores >= needed) if by_height else scores
         best = first + int(ranking[first:end].argmax())
         if scores[best] < needed:
@@ -143,7 +143,7 @@ class Cycles:
         return (best + _peak_offset(heights[best - 1 : best + 2])) / 2
 
     def _beat_center(self, rate: int) -> float:
-        beats = self._bins[rate:] * self._bins[:-rate].conj()
+        beats = self._level[rate:] * self._level[:-rate].conj()
         step = max(1, rate // 64)
         sums = np.cumsum(beats[: len(beats) // step * step].reshape(-1, step).sum(1))
         span = min(12, len(sums) - 1)

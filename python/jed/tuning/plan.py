@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .survey import Kind, Sighting, tuned_width
+from .survey import Kind, Sighting
 
 SAMPLES_A_WIDTH = 3.3
-# Once its prefix is found, OFDM has no finer detail to show.
-PREFIX_SAMPLES_A_WIDTH = 2.0
+# OFDM is tuned so that it repeats at one of these lags, where the model looks.
+PREFIX_LAGS = (32, 64, 128, 256, 512, 1024, 2048)
+PREFIX_SAMPLES_A_WIDTH = 2.1
+# What the model gets of a narrow signal. Seen closer, a drifting tone would pass for a chirp.
+FEWEST_SAMPLES, FEWEST_TONE_SAMPLES, TONE_BINS = 1040, 2560, 64
 STEADY = 0.015  # of the width: a smaller change of centre is more likely error than drift
 FIRST_SKIM, WIDEST_SKIM = 1024, 32
 
@@ -44,43 +47,48 @@ class Plan:
     def following(self, sighting: Sighting, samples_per_symbol: float) -> Plan | None:
         """This plan adjusted to a later sighting, or None if that needs another."""
         fresh = plan_for(sighting, samples_per_symbol)
-        moved = abs(fresh.center - self.center)
-        if fresh.kind in (Kind.SYMBOLS, Kind.PREFIX):
-            tolerance = 0.03 if fresh.kind is Kind.SYMBOLS else 0.25
-            same = fresh.kind is self.kind and abs(fresh.rate / self.rate - 1) < tolerance
+        moved = abs(fresh.center - self.center) / self.width
+        if fresh.kind is self.kind and fresh.kind in (Kind.SYMBOLS, Kind.PREFIX):
             ratio = max(fresh.rate / self.rate, self.rate / fresh.rate)
-            if fresh.kind is self.kind and not same and moved < STEADY * self.width:
-                # Keyed pulses have lines at several multiples of their rate, and any may lead.
-                return self if abs(ratio / round(ratio) - 1) < 0.002 else None
-            if not same or moved > 0.3 * self.width:
-                return None
-            center = fresh.center if moved > STEADY * self.width else self.center
-            return replace(
-                self, center=center, rate=fresh.rate if fresh.kind is Kind.SYMBOLS else self.rate
+            if self.kind is Kind.SYMBOLS and ratio < 1.03 and moved < 0.3:
+                return replace(
+                    self, center=fresh.center if moved > STEADY else self.center, rate=fresh.rate
+                )
+            # Keyed pulses have lines at several multiples of their rate, and any may lead.
+            is_multiple = abs(ratio / round(ratio) - 1) < 0.004
+            return (
+                self
+                if is_multiple and moved < (0.15 if self.kind is Kind.PREFIX else STEADY)
+                else None
             )
-        if self.kind is Kind.PREFIX:
+        if fresh.kind in (Kind.SYMBOLS, Kind.PREFIX) or self.kind is Kind.PREFIX:
             return None
-        # Idle patterns and fades hide a line for a while, so it is enough that the signal still fits.
-        if moved + sighting.width / 2 > 1.1 * self.cutoff or fresh.width < self.width / 5:
+        if fresh.kind is Kind.FEATURELESS:
+            return self if self.kind is fresh.kind else None
+        # Idle patterns and fades hide a line for a while, so it is enough that the signal fits.
+        if (
+            moved * self.width + sighting.width / 2 > 1.1 * self.cutoff
+            or fresh.width < self.width / 5
+        ):
             return None
-        alike = abs(fresh.width / self.width - 1) < 0.3
-        return (
-            replace(self, center=fresh.center)
-            if alike and moved > 4 * STEADY * self.width
-            else self
-        )
+        is_alike = abs(fresh.width / self.width - 1) < 0.3
+        return replace(self, center=fresh.center) if is_alike and moved > 4 * STEADY else self
 
 
 def plan_for(sighting: Sighting, samples_per_symbol: float) -> Plan:
-    width = tuned_width(sighting)
-    rate, cutoff = SAMPLES_A_WIDTH * width, 0.85 * width
+    width = sighting.width
     if sighting.kind is Kind.SYMBOLS and sighting.symbol_rate:
-        width, rate = sighting.width, samples_per_symbol * sighting.symbol_rate
+        rate = samples_per_symbol * sighting.symbol_rate
         cutoff = float(np.clip(0.85 * width, 0.9 * sighting.symbol_rate, 0.4 * rate))
     elif sighting.kind is Kind.PREFIX:
-        width = sighting.width
-        rate, cutoff = PREFIX_SAMPLES_A_WIDTH * width, 0.75 * width
+        # A part of the band repeats as well as the whole, so a long lag is brought within reach.
+        lag = 2 ** round(np.log2(PREFIX_SAMPLES_A_WIDTH * width * sighting.lag))
+        rate = float(np.clip(lag, min(PREFIX_LAGS), max(PREFIX_LAGS))) / sighting.lag
+        cutoff = min(0.7 * width, 0.42 * rate)
+    else:
+        fewest = FEWEST_TONE_SAMPLES if sighting.filled < TONE_BINS else FEWEST_SAMPLES
+        width = max(width, min(fewest / (sighting.end - sighting.first), 1) / SAMPLES_A_WIDTH)
+        rate, cutoff = SAMPLES_A_WIDTH * width, 0.85 * width
     # The filter is flat to three quarters of its cutoff, and closes at five quarters.
     cutoff = min(cutoff, max(0.8 * sighting.room, 0.62 * sighting.width))
-    decimation = max(1, int(0.3 / cutoff))
-    return Plan(sighting.kind, sighting.center, width, cutoff, rate, decimation)
+    return Plan(sighting.kind, sighting.center, width, cutoff, rate, max(1, int(0.3 / cutoff)))

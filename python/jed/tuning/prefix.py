@@ -18,8 +18,11 @@ LONGEST_PREFIX, SHORTEST_PREFIX = 0.36, 0.02
 
 def find_prefix(
     bins: Samples, size: int, count: int, width: float, kurtosis: float
-) -> float | None:
-    """Return the symbol's length in samples, of which the inverse of `bins` has `count` in `size`."""
+) -> tuple[int, float] | None:
+    """Return the lag and the symbol's length, in the `size`-point inverse of `bins`.
+
+    The first `count` samples of that are the window, and the rest is padding.
+    """
     first, end = int(10 * size / width), int(count / 2.3)
     if first >= end:
         return None
@@ -28,12 +31,12 @@ def find_prefix(
     bins = bins * np.minimum(1, np.sqrt(6 * power.mean() / (power + 1e-30)))
     power, samples = power_of(bins), fft.ifft(bins, size, norm="forward")[:count]
     # A fading signal has fewer samples that count.
-    chance = power @ power / 2 * max(1, kurtosis / 2) * 1.1
+    chance = float(power @ power) / 2 * max(1, kurtosis / 2) * 1.1
     steady = power_of(fft.rfft(power, size)[:end])[None] / chance
-    period = _best_period(samples, steady, np.zeros(1), size * chance, first)
+    found = _best_period(samples, steady, np.zeros(1), size * chance, first)
     most = min(MOST_TURNS, int(width / 400))
-    if period or not most:
-        return period
+    if found or not most:
+        return found
     turns = np.r_[-most:0, 1 : most + 1]
     shifted = np.lib.stride_tricks.sliding_window_view(np.pad(bins, most), len(bins))[most + turns]
     drifting = power_of(fft.ifft(shifted * bins.conj(), size, norm="forward")[:, :end]) / chance
@@ -42,7 +45,7 @@ def find_prefix(
 
 def _best_period(
     samples: Samples, scores: np.ndarray, speeds: np.ndarray, chance: float, first: int
-) -> float | None:
+) -> tuple[int, float] | None:
     """Try the best lags in `scores`, whose rows turn at `speeds` cycles a sample."""
     needed = NEEDED + NEEDED_A_SEARCH * np.log(scores.size / 2.6)
     by_lag = scores.max(0)
@@ -57,12 +60,12 @@ def _best_period(
             products, lag, speeds[scores[:, lag].argmax()], chance * len(products)
         )
         if switching > NEEDED_SWITCHING and score + switching > needed:
-            return period
+            return lag, period
     return None
 
 
 def _switching(products: Samples, lag: int, speed: float, chance: float) -> tuple[float, float]:
-    """How strongly the products switch at a period a little longer than the lag, and that period."""
+    """How strongly the products switch at a period a little over the lag, and that period."""
     step = max(1, min(lag // 24, len(products) // 100))
     sums = products[: len(products) // step * step].reshape(-1, step).sum(1)
     size = fft.next_fast_len(4 * len(sums))

@@ -21,7 +21,8 @@ from .tuner import NO_SAMPLES, Measurement, Tuner
 
 # In samples: the first survey, and the longest wait on nothing, on bare tones and on anything.
 FIRST_LOOK, QUIET_LOOK, TONE_LOOK, LONGEST_LOOK = 1 << 10, 1 << 12, 1 << 16, 1 << 19
-# Time-bandwidth products: enough to look for cycles, and to give up on them in a signal or in noise.
+CARRIER_LOOK = 1 << 15  # the least for a carrier, whose keying may be slow beside its width
+# Time-bandwidth products: to look for cycles, and to give up on them in a signal or in noise.
 SOME, PLENTY, EXHAUSTIVE = 280, 1200, 4800
 ENOUGH_SYMBOLS = 240
 LONGEST_REPLAY = 1 << 14  # outputs
@@ -45,7 +46,8 @@ class SelfTuner(Tuner):
         return NO_SAMPLES if self._plan else self._acquire(self._history.end)
 
     def resume(self) -> Samples:
-        self._begin(*self._next)
+        start, since = self._next
+        self._begin(start, since, self._spotter if since < start else None)
         return self._advance()
 
     def inputs_for(self, outputs: int) -> int:
@@ -65,16 +67,18 @@ class SelfTuner(Tuner):
             symbol_rate=seen.symbol_rate and seen.symbol_rate / self._scale,
         )
 
-    def _begin(self, start: int, since: int) -> None:
+    def _begin(self, start: int, since: int, before_onset: Spotter | None = None) -> None:
         """Start a segment, whose first survey also takes in what came from `since` on."""
-        self.boundary, self.replayed, self.ends_in_signal = None, 0, True
+        self.boundary, self.replayed, self.has_ended, self.ends_in_signal = None, 0, False, True
         self._start, self._since = start, max(since, 0)
         self._check_at = start + (SLOT if start - since >= FIRST_LOOK else FIRST_LOOK)
         self._plan: Plan | None = None
+        self._last_width = np.inf
+        self._background = before_onset.noise if before_onset else None
         hints = self._hints
         width = hints.bandwidth or (hints.symbol_rate and 2 * hints.symbol_rate)
         self._spotter = Spotter(
-            (hints.center, width) if width and hints.center is not None else (0, 1)
+            (hints.center, width) if width and hints.center is not None else (0, 1), before_onset
         )
 
     def _advance(self) -> Samples:
@@ -86,20 +90,15 @@ class SelfTuner(Tuner):
             )
             if change:
                 at, began = self._start + change.at, self._start + change.began
-                self.ends_in_signal = not self._plan or began < at
+                self.has_ended = began == at
+                self.ends_in_signal = not (self._plan and self.has_ended)
                 pieces.append(self._convert(at) if self._plan else self._acquire(at, began))
                 self._cut(at, began)
                 break
             pieces.append(self._convert(until))
             if until < self._check_at:
-                kept = max(self._window, 2 * GROUP * SLOT) if self._plan else until - self._since
-                self._history.forget_before(
-                    min(
-                        self._check_at - kept,
-                        until - 2 * GROUP * SLOT,
-                        *([] if self._plan else [self._since]),
-                    )
-                )
+                needed = self._check_at - self._window if self._plan else self._since
+                self._history.forget_before(min(needed, until - 2 * GROUP * SLOT))
                 break
             if self._plan:
                 self._track(self._plan, until)
@@ -116,27 +115,34 @@ class SelfTuner(Tuner):
     def _look(self, now: int) -> Samples:
         """Survey the segment so far, and acquire it or wait for more."""
         length = now - self._since
-        dc, sighting = survey(self._history.read(self._since, now), self._hints, 0.8 * SOME)
+        dc, sighting = survey(
+            self._history.read(self._since, now), self._hints, self._background, 0.8 * SOME
+        )
         self._spotter.watch(dc, sighting)
-        growth = min(_shortfall(sighting, length), LONGEST_LOOK / length)
+        growth = _shortfall(sighting, length)
+        if sighting and sighting.kind is Kind.OTHER and sighting.width > 1.2 * self._last_width:
+            growth = max(growth, 1.6)  # a slow chirp has not yet shown its whole band
+        self._last_width = sighting.width if sighting else np.inf
+        growth = min(growth, LONGEST_LOOK / length)
         if growth > 1.1:
             self._check_again(now, length * (np.clip(1.05 * growth, 1.3, 4) - 1))
             return NO_SAMPLES
         if sighting and sighting.filled <= 0.8 * SOME:
-            return self._acquire(now)
+            dc, sighting = survey(
+                self._history.read(self._since, now), self._hints, self._background
+            )
         return self._replay(now, now, dc, sighting)
 
     def _acquire(self, now: int, end: int | None = None) -> Samples:
-        """Make do with what there is, because the segment ends or has waited long enough."""
+        """Make do with what there is, because the segment ends."""
         end = now if end is None else max(end, self._since)
-        dc, sighting = survey(self._history.read(self._since, end), self._hints)
-        if sighting and now < self._check_at:
+        dc, sighting = survey(self._history.read(self._since, end), self._hints, self._background)
+        if sighting:
             end = self._since + sighting.end
         return self._replay(now, end, dc, sighting)
 
     def _replay(self, now: int, end: int, dc: complex, sighting: Sighting | None) -> Samples:
-        heard = sighting is not None and sighting.filled > 0.8 * EXHAUSTIVE
-        if heard and sighting and sighting.kind is Kind.FEATURELESS and not self._hints.bandwidth:
+        if sighting and self._is_only_noise(sighting):
             plan = Plan.skim(end - self._since, sighting.width)
         elif sighting:
             plan = plan_for(sighting, self._samples_per_symbol)
@@ -163,6 +169,11 @@ class SelfTuner(Tuner):
         self._check_again(now, self._wait)
         return replay
 
+    def _is_only_noise(self, sighting: Sighting) -> bool:
+        # Where the user points, the model gets its own look for a weak signal.
+        needed = SOME if self._hints.center is None else EXHAUSTIVE
+        return sighting.kind is Kind.FEATURELESS and sighting.filled > 0.8 * needed
+
     def _convert(self, end: int) -> Samples:
         if not self._plan or end <= self._converted:
             return NO_SAMPLES
@@ -177,20 +188,23 @@ class SelfTuner(Tuner):
         self._dc, sighting = survey(
             self._history.read(first, now),
             self._hints,
+            None if plan.skims else self._background,
             following=None if plan.skims else plan.center,
         )
         self._spotter.watch(self._dc, sighting)
         if plan.skims:
-            if sighting and sighting.kind is not Kind.FEATURELESS:
+            if sighting and sighting.kind is not Kind.FEATURELESS and first + sighting.end == now:
                 return self._cut(now, first)
             self._plan = plan.skimming_after(now - self._since)
             self._resampler.set_step(self._plan.step, None)
             self._wait = min(2 * self._wait, max(LONGEST_LOOK, 4 * self._window))
             return self._check_again(now, self._wait)
-        self._plan = sighting and plan.following(sighting, self._samples_per_symbol)
-        if self._plan is None:
-            self._plan = plan
+        if sighting and self._is_only_noise(sighting):
             return self._cut(now, now)
+        adjusted = plan.following(sighting, self._samples_per_symbol) if sighting else None
+        if adjusted is None:
+            return self._cut(now, now)
+        self._plan = adjusted
         moved = abs(self._plan.center - plan.center) / plan.width
         if moved:
             self._channel.retune(self._plan.center)
@@ -215,7 +229,7 @@ def _shortfall(sighting: Sighting | None, length: int) -> float:
     wanted = EXHAUSTIVE if sighting.kind is Kind.FEATURELESS else PLENTY
     if sighting.kind is Kind.SYMBOLS and sighting.symbol_rate:
         return ENOUGH_SYMBOLS / (sighting.symbol_rate * (sighting.end - sighting.first))
-    return wanted / sighting.filled
+    return max(wanted / sighting.filled, CARRIER_LOOK / length * sighting.is_carrier)
 
 
 def _zoom_on(tuning: Tuning) -> tuple[Channel | None, float, Tuning]:
@@ -230,7 +244,7 @@ def _zoom_on(tuning: Tuning) -> tuple[Channel | None, float, Tuning]:
     width = bandwidth or (symbol_rate and 4 * symbol_rate)
     if center is None or not width:
         return None, 0.0, Tuning(1.0, center, bandwidth, symbol_rate)
-    # A DC spike near the band is left at 0 Hz, where a survey knows it. One far off is filtered out.
+    # A DC spike near the band stays at 0 Hz, where a survey knows it. One far off is filtered out.
     keeps_dc = abs(center) < 4 * width
     shift = 0.0 if keeps_dc else center
     decimation = int(min(ZOOMED_WIDTH / width, 0.3 / (abs(center - shift) + width)))

@@ -40,6 +40,9 @@ class Spectrum:
     def power_below(self, edges: NDArray[np.integer] | int) -> NDArray[np.float64]:
         return self._below.take(edges, mode="clip")
 
+    def peak(self, low: int, high: int) -> int:
+        return low + int(self.power[low:high].argmax())
+
     def cut(self, low: int, high: int) -> Samples:
         """These bins, wrapping round at the ends."""
         if low >= 0 and high <= self.size:

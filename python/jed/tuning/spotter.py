@@ -15,13 +15,15 @@ from .survey import Kind, Sighting
 SLOT = 256  # samples in one transform
 GROUP = 8  # slots that are also judged together, for weak and narrow signals
 FALSE_ONSETS = 1e-10  # for each cell and slot
+CLICK_SIGMAS, RATCHET, SETTLED_SLOTS = 9.0, 1.5, 64
 TAKEOVER = 4.0  # times the followed signal's peak power
-LEAST_HANG = 48  # over the signal's width
+LEAST_HANG, SPEECH_HANG = 48, 500  # over the signal's width
+UNEVEN = 2.5  # peak over mean power, beyond which a signal may be speech, and may pause
 LONGEST_HANG = 1 << 17
 
 _WINDOW = np.sin(np.pi * (np.arange(SLOT) + 0.5) / SLOT) ** 2
 _WINDOW = (_WINDOW / np.sqrt(SLOT * _WINDOW @ _WINDOW)).astype(np.complex64)
-_FREQUENCIES = np.fft.fftfreq(SLOT)
+_FREQUENCIES = np.fft.fftfreq(SLOT, 1)
 # Cells are sums of neighbouring bins, at several widths and overlapping by half.
 _WIDTHS, _FIRSTS = np.array(
     [
@@ -45,45 +47,54 @@ class Change:
 class Spotter:
     """Watches one segment of a stream, in whole slots counted from the segment's start.
 
-    `allowed` is the centre and width of the band in which an onset counts.
+    `allowed` is the centre and width of the band in which an onset counts. `previous` watched the
+    segment before, if an onset ended that.
     """
 
-    def __init__(self, allowed: tuple[float, float]) -> None:
+    def __init__(self, allowed: tuple[float, float], previous: Spotter | None = None) -> None:
+        # If the onset was only a click, the same again must not count.
+        self._inherited = (
+            RATCHET * previous._limits if previous and previous.noise is not None else 0
+        )
         self.position = 0
         inside = _bins_near(*allowed) @ _CELLS
         self._ignored = np.where(inside >= _WIDTHS / 2, 0, np.inf)
         self._sums = np.zeros((SLOT, len(_WIDTHS) + 1), np.float32)
         self._sums[:, :-1] = _CELLS
-        self._total, self._slots = np.zeros(len(_WIDTHS)), 0
-        self._limits = np.full((2, len(_WIDTHS)), np.inf, np.float32)
+        self.noise: Floats | None = None
+        """The density across the stream, in an FFT's order, if it lately held only noise."""
+        self._moments, self._slots = np.zeros((2, len(_WIDTHS))), 0
+        self._limits: np.ndarray = np.full((2, len(_WIDTHS)), np.inf)
         self._group = np.empty((0, len(_WIDTHS) + 1), np.float32)
         self._dc = np.complex64(0)
         self._silence, self._unit, self._hang, self._silent = -1.0, 1, 0, 0
 
     def watch(self, dc: complex, sighting: Sighting | None) -> None:
         """Take the slots since the last call as the background, and follow this signal."""
-        self._dc, least = np.complex64(dc), 0.0
-        self._silence = -1.0
+        self._dc, self._silence = np.complex64(dc), -1.0
+        # A band of noise must not hide a weaker signal that starts in it or beside it.
+        is_noise = not sighting or sighting.kind is Kind.FEATURELESS or sighting.snr < 0.5
+        least = 1e-10 * abs(dc) ** 2  # rounding errors are not random, and would stand out
         if sighting:
-            # A band of noise must not hide a weaker signal that starts in it or beside it.
-            is_noise = sighting.kind is Kind.FEATURELESS or sighting.snr < 0.5
-            least = TAKEOVER * sighting.peak_power
-            if is_noise:
-                least = sighting.power * (0.01 if sighting.width > 0.5 else 0.5)
             self._follow(sighting)
-        if self._slots:
-            background = self._total / self._slots
-            # A cell that one narrow signal dominates varies as much as a narrow cell does.
-            finest = background[: SLOT // 2] / (background[-1] + 1e-300) + 1e-20
-            widths = np.log(2 * (finest @ _CELLS[::2]) ** 2 / (finest**2 @ _CELLS[::2]))
-            table = _rises(1 << self._slots.bit_length() - 1)
-            rises = np.stack([np.interp(widths, _LOG_WIDTHS, row) for row in table]) * background
-            # Rounding errors are not random, so they are given no chance to stand out.
-            least = max(least, 1e-6 * background[-1], 1e-10 * abs(dc) ** 2)
-            self._limits = (np.maximum(rises, background + least) + self._ignored).astype(
-                np.float32
-            )
-            self._total, self._slots = np.zeros(len(_WIDTHS)), 0
+            share = 0.01 if sighting.width > 0.5 else 0.5
+            least += share * sighting.power if is_noise else TAKEOVER * sighting.peak_power
+        if not self._slots:
+            return
+        mean, square = self._moments / self._slots
+        self.noise = (mean[: SLOT // 2] * (SLOT // 2)).astype(np.float32) if is_noise else None
+        # A cell that one narrow signal dominates varies as much as a narrow cell does.
+        finest = mean[: SLOT // 2] / (mean[-1] + 1e-300) + 1e-20
+        widths = np.log(2 * (finest @ _CELLS[::2]) ** 2 / (finest**2 @ _CELLS[::2]))
+        table = _rises(1 << self._slots.bit_length() - 1)
+        gaussian = np.stack([np.interp(widths, _LOG_WIDTHS, row) for row in table]) * mean
+        # Clicks vary more than Gaussian noise, and the next of a train is no onset.
+        clicks = CLICK_SIGMAS * np.sqrt(np.maximum(square - mean**2, 0) / [[1], [GROUP]]) * is_noise
+        limits = np.maximum(gaussian, mean + np.maximum(clicks, least + 1e-6 * mean[-1]))
+        if not is_noise or self._slots >= SETTLED_SLOTS:
+            self._inherited = 0
+        self._limits = np.maximum(limits, self._inherited) + self._ignored
+        self._moments, self._slots = np.zeros_like(self._moments), 0
 
     def scan(self, samples: Samples) -> Change | None:
         """Take the samples from `position` on, as far as whole slots go."""
@@ -99,7 +110,8 @@ class Spotter:
         groups = joined[:whole].reshape(-1, GROUP, cells.shape[1]).sum(1) / GROUP
         first, self._group = self.position, joined[whole:]
         self.position += count * SLOT
-        self._total += cells[:, :-1].sum(0, dtype=float)
+        precise = cells[:, :-1].astype(float)
+        self._moments += precise.sum(0), np.einsum("sc,sc->c", precise, precise)
         self._slots += count
 
         changes = []
@@ -121,8 +133,10 @@ class Spotter:
         if sighting.power > 1.5 * noise:
             self._silence = 1.3 * noise + 0.12 * sighting.power
         hang = max(LEAST_HANG / sighting.width, 4 * sighting.gap)
-        if sighting.filled < 100:
-            # So far it is a bare carrier, which may be the first pulse of many.
+        if sighting.kind is Kind.OTHER and sighting.peak_power > UNEVEN * sighting.power:
+            hang = max(hang, SPEECH_HANG / sighting.width)
+        if sighting.filled < 100 or (sighting.is_carrier and not sighting.gap):
+            # So far it is one pulse, which may be the first of many.
             hang = max(min(hang, 1 << 15), min(12 * (sighting.end - sighting.first), 1 << 15))
         unit = 1 if hang < 2 * GROUP * SLOT else GROUP
         self._silent = self._silent * self._unit // unit

@@ -8,18 +8,20 @@ from enum import Enum, auto
 import numpy as np
 from scipy import fft
 
-from ..model import Samples
-from .band import NARROWEST, Band, band_at, find_band
+from ..model import Floats, Samples
+from .band import Band, band_at, find_band
 from .clusters import LINE_BINS
-from .cycles import Cycle, Cycles
+from .cycles import Cycles
 from .hints import Tuning
-from .spectrum import Spectrum, moving_mean, power_of, runs_of
+from .spectrum import Spectrum, moving_mean, power_of, ranked, runs_of
 
 FEWEST_SAMPLES = 64
 WIDEST_CORE = 2.3  # symbol rates; a wider signal is tuned by its width
 NOMINAL_WIDTH = 1.35  # symbol rates
 DC_SCORE = 10.0
 LOYAL_SHARE = 0.25
+WIDEST_KEYING = 70  # over the longest gap
+STEADIEST_NOISE = 1.6  # kurtosis
 
 
 class Kind(Enum):
@@ -49,8 +51,12 @@ class Sighting:
     end: int
     gap: int
     """The longest silence between `first` and `end`."""
+    is_carrier: bool
+    """Whether one tone has much of the power."""
     kind: Kind = Kind.OTHER
     symbol_rate: float | None = None
+    lag: float = 0
+    """In samples, at which OFDM repeats."""
 
     @property
     def snr(self) -> float:
@@ -58,12 +64,19 @@ class Sighting:
 
 
 def survey(
-    samples: Samples, hints: Tuning, least_filled: float = 0, following: float | None = None
+    samples: Samples,
+    hints: Tuning,
+    background: Floats | None = None,
+    least_filled: float = 0,
+    following: float | None = None,
 ) -> tuple[complex, Sighting | None]:
-    """Return the DC offset and the signal, if there is one. `hints` are in cycles a sample.
+    """Return the DC offset and the signal, if there is one.
 
-    Cycles are not looked for in less than `least_filled`. A signal at the frequency `following`
-    is kept to, unless another is much stronger.
+    Args:
+        hints: in cycles a sample.
+        background: the noise's density before the signal came, in the order of an FFT's bins.
+        least_filled: cycles are not looked for in a smaller time-bandwidth product.
+        following: the frequency of a signal to keep to, unless another is much stronger.
     """
     if len(samples) < FEWEST_SAMPLES:
         return 0j, None
@@ -82,7 +95,21 @@ def survey(
         mean, spectrum = 0j, Spectrum(varying) if dc_power else spectrum
         dc_power = 0
 
-    band = _locate(spectrum, hints, dc_power, following)
+    def locate(spectrum: Spectrum) -> Band | None:
+        band = _locate(spectrum, hints, 0, dc_power, following)
+        if band is None or background is None:
+            return band
+        # Behind a receiver's filter, only the past shows the floor. Its gain may have fallen since.
+        across = (
+            spectrum.frequency(band.center) + np.linspace(-0.5, 0.5, 9) * band.core / spectrum.size
+        )
+        before = ranked(background.take((across * len(background)).astype(int), mode="wrap"))
+        floor = min(before / scale**2 / spectrum.size, 0.3 * band.power / band.core)
+        return (
+            floor > 3 * band.floor and _locate(spectrum, hints, floor, dc_power, following)
+        ) or band
+
+    band = locate(spectrum) or _whole_stream(spectrum, varying, hints)
     if band is None:
         return mean, None
     first, end, gap, peak = _extent(spectrum, band, len(samples))
@@ -90,10 +117,16 @@ def survey(
         return mean, None
     if end - first < 0.8 * len(samples):
         spectrum = Spectrum(varying[first:end])
-        band = _locate(spectrum, hints, dc_power, following)
+        band = locate(spectrum)
         if band is None:
             return mean, None
     size, gain = spectrum.size, scale**2
+    if band.bare_width and gap:
+        # Sharp or clipped pulses reach far, but the model needs to see many of them, not edges.
+        width = max(band.bare_width, min(band.width, WIDEST_KEYING * size / gap))
+        band = replace(
+            band, width=width, core=min(band.core, width), filled=min(band.filled, width)
+        )
     sighting = Sighting(
         center=spectrum.frequency(band.center),
         width=band.width / size,
@@ -106,17 +139,13 @@ def survey(
         first=first,
         end=end,
         gap=gap,
+        is_carrier=band.bare_width is not None,
     )
     if band.filled > max(least_filled, LINE_BINS):
         sighting = _with_cycle(sighting, spectrum, band, hints)
     if hints.symbol_rate and sighting.symbol_rate is None:
         sighting = _at_rate(sighting, hints.symbol_rate, band.core / size)
     return mean, sighting
-
-
-def tuned_width(sighting: Sighting) -> float:
-    """The width that sets the rate, for a signal that is not tuned by its symbols."""
-    return max(sighting.width, min(NARROWEST / (sighting.end - sighting.first), 0.3))
 
 
 def _stands_out(spectrum: Spectrum, dc_power: float) -> bool:
@@ -127,7 +156,10 @@ def _stands_out(spectrum: Spectrum, dc_power: float) -> bool:
 
 def _is_carrier(varying: Samples, mean: complex) -> bool:
     """Whether the mean belongs to a signal that is tuned exactly to 0 Hz."""
-    rest = varying[:: len(varying) // 4096 | 1]
+    step = len(varying) // 4096 | 1
+    rest, following = varying[:-1:step], varying[1::step]
+    if np.vdot(rest, following).real < 0.2 * np.vdot(rest, rest).real:
+        return False  # what is left is not near 0 Hz
     turned = rest * np.complex64(mean.conjugate() / abs(mean))
     along, across = float(turned.real @ turned.real), float(turned.imag @ turned.imag)
     # AM and OOK vary only along their carrier, by no more than its size on the side towards zero.
@@ -135,29 +167,43 @@ def _is_carrier(varying: Samples, mean: complex) -> bool:
         spread = np.sqrt(across / len(rest))
         return bool(np.mean(turned.real < -abs(mean) * 1.15 - 2.5 * spread) < 0.03)
     # The envelope of FM is steadier with its carrier than without.
-    return bool(power_of(turned + np.float32(abs(mean))).var() < 0.8 * power_of(rest).var())
+    return bool(power_of(rest + np.complex64(mean)).var() < 0.8 * power_of(rest).var())
 
 
 def _locate(
-    spectrum: Spectrum, hints: Tuning, dc_power: float, following: float | None
+    spectrum: Spectrum, hints: Tuning, floor: float, dc_power: float, following: float | None
 ) -> Band | None:
     center = None if hints.center is None else spectrum.position(hints.center)
     if hints.bandwidth:
-        return band_at(spectrum, center, max(hints.bandwidth * spectrum.size, 2))
+        return band_at(spectrum, floor, center, max(hints.bandwidth * spectrum.size, 2))
     if center is None and following is not None:
-        band = find_band(spectrum, dc_power, spectrum.position(following), LOYAL_SHARE)
+        band = find_band(spectrum, floor, dc_power, spectrum.position(following), LOYAL_SHARE)
     else:
-        band = find_band(spectrum, dc_power, center)
+        band = find_band(spectrum, floor, dc_power, center)
     if hints.symbol_rate:
         # A signal that is too weak to show, or is lost in a wider one, is taken on trust.
         rate = hints.symbol_rate * spectrum.size
         if band is None or not 0.7 * rate < band.width < 16 * rate or _misses(band, center):
-            return band_at(spectrum, center, max(min(NOMINAL_WIDTH * rate, spectrum.size), 2))
+            return band_at(
+                spectrum, floor, center, max(min(NOMINAL_WIDTH * rate, spectrum.size), 2)
+            )
     return None if band is None or _misses(band, center) else band
 
 
+def _whole_stream(spectrum: Spectrum, samples: Samples, hints: Tuning) -> Band | None:
+    """A signal that fills the stream leaves no floor to stand on, but its steady level shows."""
+    power = power_of(samples[: 1 << 13])
+    kurtosis = power @ power * len(power) / (power.sum() ** 2 + 1e-30)
+    if hints.center or kurtosis > STEADIEST_NOISE - 8 / np.sqrt(len(power)):
+        return None
+    size, total = spectrum.size, float(power.mean())
+    # For a signal of one level in Gaussian noise, this is its share of the power.
+    share = min(np.sqrt(2 - kurtosis), 0.999)
+    return Band(size / 2, size, 0.9 * size, size, size, share * total, (1 - share) * total / size)
+
+
 def _misses(band: Band, center: float | None) -> bool:
-    return center is not None and abs(band.center - center) > max(band.width, NARROWEST / 8)
+    return center is not None and abs(band.center - center) > max(band.width, 1.5 * LINE_BINS)
 
 
 def _extent(spectrum: Spectrum, band: Band, count: int) -> tuple[int, int, int, float]:
@@ -184,20 +230,26 @@ def _extent(spectrum: Spectrum, band: Band, count: int) -> tuple[int, int, int, 
 def _with_cycle(sighting: Sighting, spectrum: Spectrum, band: Band, hints: Tuning) -> Sighting:
     cycles, size = Cycles(spectrum, band), spectrum.size
     nominal = hints.symbol_rate and hints.symbol_rate * size
-    cycle: Cycle | None = cycles.cyclic_prefix()
-    if cycle:
-        return replace(sighting, kind=Kind.PREFIX, symbol_rate=cycle.rate / size)
     cycle = cycles.frequency_steps(nominal)
     if cycle is None:
         cycle = cycles.symbol_line(nominal)
         if cycle is None or WIDEST_CORE * cycle.rate < band.core:
             cycle = cycles.square_lines(nominal) or cycle
-    if cycle is None:
-        return replace(sighting, kind=Kind.FEATURELESS if cycles.is_gaussian else Kind.OTHER)
-    sighting = _at_rate(sighting, cycle.rate / size, band.core / size)
-    if sighting.kind is Kind.SYMBOLS and cycle.center is not None:
-        return replace(sighting, center=spectrum.frequency(cycle.center))
-    return sighting
+    if cycle and cycle.rate > 3 * band.filled:
+        cycle = None  # only the beat of two tones
+    timed = _at_rate(sighting, cycle.rate / size, band.core / size) if cycle else sighting
+    # OFDM's pilots can beat like a symbol rate, but leave its level as uneven as that of noise.
+    is_doubtful = timed.kind is not Kind.SYMBOLS or cycles.envelope.kurtosis > 1.88
+    if is_doubtful and (prefix := cycles.cyclic_prefix()):
+        rate, lag = prefix.rate / size, prefix.lag * size
+        return replace(sighting, kind=Kind.PREFIX, symbol_rate=rate, lag=lag)
+    if cycle and timed.kind is Kind.SYMBOLS:
+        center = timed.center if cycle.center is None else spectrum.frequency(cycle.center)
+        return replace(timed, center=center)
+    # Hum and switching put slow lines into noise too.
+    if cycles.is_noise_like() or (cycle is None and cycles.envelope.is_gaussian):
+        return replace(sighting, kind=Kind.FEATURELESS)
+    return timed
 
 
 def _at_rate(sighting: Sighting, symbol_rate: float, core: float) -> Sighting:

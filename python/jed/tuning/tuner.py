@@ -52,8 +52,11 @@ class Tuner:
     boundary: int | None = None
     """The input index at which the signal changed. No more comes out until `resume`."""
 
+    has_ended = False
+    """Whether that change is the signal's end."""
+
     ends_in_signal = True
-    """False if the last outputs came after the signal's end, and so are not worth a look."""
+    """False if the last outputs came after that end, and so are not worth a look."""
 
     def __init__(self, center: float = 0.0) -> None:
         self._shift = Channel(center) if center else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -9,7 +11,7 @@ from torch import Tensor, nn
 from ....errors import check_count
 from ..base import State, StreamingNetwork
 from ..fixed import Array, FixedModule, fit_whitening, regroup
-from . import symbols
+from . import repeats, symbols
 from .parts import CONTEXT, STRIDE, TINY, frame_windows
 from .waveform import SPECTRUM_BINS, STATISTICS, Shapes, Spectra, Traces, traces_of
 
@@ -21,7 +23,7 @@ SIDES = (
     + [(0, 1, 2, 3, 4, 6, 8, 11, 16)] * 3
 )
 POSITIVE = STATISTICS + symbols.POSITIVE_MEASURES + 2
-CORRELATED = 2 * (POSITIVE + symbols.GRID_MEASURES) + 1
+CORRELATED = 2 * (POSITIVE + symbols.GRID_MEASURES) + repeats.MEASURES + 1
 SPECTRAL = sum(len(edges) - 1 for edges in SIDES) + SPECTRUM_BINS // (2 * ZONE)
 OUTLIER = 8.0  # standard deviations
 
@@ -32,7 +34,7 @@ def _merged_zones() -> Array:
         [
             side[low:high].mean(0)
             for side, edges in zip(zones, SIDES, strict=True)
-            for low, high in zip(edges, edges[1:], strict=False)
+            for low, high in pairwise(edges)
         ],
         1,
     )
@@ -45,21 +47,25 @@ class FrontEnd(FixedModule):
         super().__init__()
         self.spectra, self.filters, self.receiver = Spectra(), symbols.Filters(), symbols.Receiver()
         self.merge = self.table(_merged_zones())
-        self.sizes = [symbols.FILTERED, SPECTRUM_BINS, STATISTICS, 1, 1]
+        self.sizes = [symbols.FILTERED, SPECTRUM_BINS, STATISTICS, 1, 1, 2 * STRIDE]
+        self.repeats = repeats.Repeats()
         self.state_shapes = {
             "history": (symbols.WINDOW_FRAMES - 1, symbols.FILTERED),
             "equaliser": (1, 1, symbols.EQUALISER_SUMS),
             "levels": (1, 2),
+            "past": (2, repeats.PAST),
+            "repeats": (1, 3, len(repeats.PREFIX_LAGS)),
             "totals": (1, SPECTRUM_BINS + POSITIVE + symbols.GRID_MEASURES),
         }
 
     def forward(self, parts: list[Tensor], state: State) -> tuple[Tensor, Tensor, State]:
         """Return the features, the number of frames so far, and the state."""
-        filtered, spectra, statistics, level, present = parts
+        filtered, spectra, statistics, level, present, samples = parts
         history = torch.cat([state["history"], filtered], 1)
         measures, grid, equaliser = self.receiver(history, state["equaliser"])
         levels = state["levels"] + torch.cat([level, torch.ones_like(level)], 2).cumsum(1)
         level_sum, frames = levels.split([1, 1], 2)
+        repeated, past, repeat_sums = self.repeats(samples, state["past"], state["repeats"], frames)
         relative_level = level * frames / (level_sum + TINY) + 0.01
         positive = torch.cat([statistics, measures, relative_level, present], 2)
         totals = state["totals"] + torch.cat([spectra, positive, grid], 2).cumsum(1)
@@ -71,7 +77,7 @@ class FrontEnd(FixedModule):
         peaks = regroup(mean_spectra, -1, 2 * ZONE).amax(3)
         # Logarithms turn the ratios that matter into sums. A faint grid is all that 64QAM may show.
         logs = (
-            torch.cat([positive, mean_positive, frames.clamp(max=64), zones, peaks], 2)
+            torch.cat([positive, mean_positive, repeated, frames.clamp(max=64), zones, peaks], 2)
             .clamp(3e-4, 1e3)
             .log()
         )
@@ -79,6 +85,8 @@ class FrontEnd(FixedModule):
         after = {
             "history": history[:, 1 - symbols.WINDOW_FRAMES :],
             "equaliser": equaliser,
+            "past": past,
+            "repeats": repeat_sums,
             "levels": levels[:, -1:],
             "totals": totals[:, -1:],
         }
@@ -154,6 +162,7 @@ class GeneralNetwork(StreamingNetwork):
             *self.front_end.spectra(traces),
             regroup(traces.level, 1),
             regroup(traces.present, 1),
+            regroup(torch.cat([traces.i, traces.q], 3), -1),
         ]
 
     def _read(

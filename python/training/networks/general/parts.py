@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..fixed import FixedModule, regroup
+from ..fixed import Array, FixedModule, regroup
 
 STRIDE = 256
 CONTEXT = 48
@@ -37,6 +37,12 @@ def squared(i: Tensor, q: Tensor) -> tuple[Tensor, Tensor]:
 
 def total(values: Tensor) -> Tensor:
     return values.sum(3, keepdim=True)
+
+
+def complex_products(lags: int) -> Array:
+    """Turns real products, of (I, Q) with each lag's (I, Q), into real and then imaginary parts."""
+    parts = np.array([[[1, 0], [0, 1]], [[0, -1], [1, 0]]], float)
+    return np.einsum("cij,kl->ikjcl", parts, np.eye(lags)).reshape(4 * lags, -1)
 
 
 class Transform(FixedModule):

@@ -19,6 +19,7 @@ from .parts import (
     TINY,
     Histogram,
     Transform,
+    complex_products,
     halves,
     power_of,
     squared,
@@ -60,7 +61,7 @@ _BASIS_FILTERS = np.linalg.svd(_matched_filters(TIMINGS), full_matrices=False)[2
 
 
 class Filters(FixedModule):
-    """The stateless part. The band's two edges beat at the symbol rate, in step with the symbols."""
+    """The stateless part. The band's two edges beat in step with the symbols."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,9 +86,7 @@ class Equaliser(FixedModule):
 
     def __init__(self) -> None:
         super().__init__()
-        # From products of (I, Q) with each lag's (I, Q) to the lag's complex tap, and back.
-        turn = np.array([[[1, 0], [0, 1]], [[0, -1], [1, 0]]], float)
-        mixing = np.einsum("cij,kl->ikjcl", turn, np.eye(len(LAGS))).reshape(4 * len(LAGS), -1)
+        mixing = complex_products(len(LAGS))
         self.to_taps, self.to_mixing = self.table(mixing), self.table(mixing.T)
 
     def forward(
@@ -107,7 +106,7 @@ class Equaliser(FixedModule):
         sums = sums + own.cumsum(1)
         gradient, slopes, scatter, counted = sums.split([2 * len(LAGS), 1, 1, 1], 3)
         taps = regroup(gradient / slopes, 2, -1)
-        # Windows overlap, so each symbol is in the sums several times. A tap within noise is left out.
+        # Windows overlap, so the sums count a symbol several times. A tap within noise is dropped.
         repeats = (counted / count).clamp(max=WINDOW_FRAMES)
         strength = power_of(taps)
         trust = torch.relu(1 - 1.3 * repeats * scatter / (slopes * slopes * strength + TINY))

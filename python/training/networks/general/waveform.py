@@ -48,10 +48,9 @@ def traces_of(windows: Tensor) -> Traces:
         halves(unit[:, :, :, at : at + STRIDE]) for at in (LAG, LAG - 1, 0)
     )
     own = power[:, :, :, LAG:]
-    return Traces(
-        level, present, *halves(scaled[:, :, :, LAG:]), own, torch.sqrt(own),
-        q * i1 - i * q1, i * i4 + q * q4, q * i4 - i * q4,
-    )  # fmt: skip
+    own_i, own_q = halves(scaled[:, :, :, LAG:])
+    frequency, lag_cosine, lag_sine = q * i1 - i * q1, i * i4 + q * q4, q * i4 - i * q4
+    return Traces(level, present, own_i, own_q, own, own.sqrt(), frequency, lag_cosine, lag_sine)
 
 
 class Spectra(FixedModule):
@@ -94,7 +93,7 @@ def _peakiness(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Shapes(nn.Module):
-    """Learns what the level and the phase do over 16 and 64 samples, whatever the carrier's phase."""
+    """Learns what the level and the frequency do over 16 and 64 samples."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
