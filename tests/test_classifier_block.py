@@ -1,5 +1,6 @@
 import gc
 import time
+from functools import partial
 
 import numpy as np
 import pmt
@@ -7,10 +8,13 @@ import pytest
 from gnuradio import blocks, gr, jed
 from support import assert_same_decisions, burst, bursts, run_chain, tag, tagged
 
+# Its frames are the input's own samples, which makes exact counts easy to state.
+classifier = partial(jed.classifier, model="nuisance")
+
 
 def through(iq, tags=(), buffer=None, **settings):
     """Run the block, check that it is transparent, and return its tags' offsets and values."""
-    source, block = blocks.vector_source_c(iq, tags=tags), jed.classifier(**settings)
+    source, block = blocks.vector_source_c(iq, tags=tags), classifier(**settings)
     # A vector source with tags gives all its samples at once.
     valve = blocks.copy(gr.sizeof_gr_complex)
     if buffer:
@@ -43,7 +47,7 @@ def wait_until(condition):
 def test_block_and_library_agree(buffer, settings):
     iq = bursts(2 if buffer == 1 else 30, 3001, 5)
     offsets, decisions = through(iq, [tag(0, "a"), tag(1, "b"), tag(1, "c")], buffer, **settings)
-    assert_same_decisions(decisions, jed.Engine(**settings).push(iq))
+    assert_same_decisions(decisions, jed.Engine(**{"model": "nuisance"} | settings).push(iq))
     assert offsets == [each["start"] + each["count"] - 1 for each in decisions]
 
 
@@ -61,11 +65,11 @@ def test_bad_samples_pass_through():
 
 def test_messages_carry_every_field():
     iq, messages, flowgraph = burst(4096), blocks.message_debug(), gr.top_block()
-    block, sink = jed.classifier(rule="fixed:1024"), blocks.vector_sink_c()
+    block, sink = classifier(rule="fixed:1024"), blocks.vector_sink_c()
     flowgraph.connect(blocks.vector_source_c(iq), block, sink)
     flowgraph.msg_connect(block, "decisions", messages, "store")
     flowgraph.run()
-    expected = jed.classify(iq, rule="fixed:1024")
+    expected = jed.classify(iq, model="nuisance", rule="fixed:1024")
     assert messages.num_messages() == len(expected) == 4
     for number, decision in enumerate(expected):
         assert pmt.equal(messages.get_message(number), sink.tags()[number].value)
@@ -115,14 +119,14 @@ def test_one_decision_a_burst_and_hold_off():
 def test_delayed_tags_land_on_first_samples_and_the_tail_is_kept(length, buffer, settings):
     iq = burst(length)
     offsets, decisions = through(iq, [tag(length - 1, "last")], buffer, tag_start=True, **settings)
-    assert_same_decisions(decisions, jed.classify(iq, **settings))
+    assert_same_decisions(decisions, jed.classify(iq, model="nuisance", **settings))
     assert offsets == [each["start"] for each in decisions]
 
 
 @pytest.mark.parametrize("settings", [{}, {"tag_start": True}, {"symbol_rate": 0.11}], ids=str)
 def test_running_probabilities_meet_each_decision(settings):
     decisions, flowgraph, trace = [], gr.top_block(), blocks.vector_sink_f(5)
-    block = jed.classifier(probabilities=True, on_decision=decisions.append, **settings)
+    block = classifier(probabilities=True, on_decision=decisions.append, **settings)
     flowgraph.connect(blocks.vector_source_c(bursts(5, 4000)), block, blocks.null_sink(8))
     flowgraph.connect((block, 1), trace)
     flowgraph.run()
@@ -137,7 +141,7 @@ def test_running_probabilities_meet_each_decision(settings):
 
 def test_a_reset_message_and_new_settings_act_while_running():
     decisions, flowgraph = [], gr.top_block()
-    block = jed.classifier(rule="fixed:4000000", on_decision=decisions.append)
+    block = classifier(rule="fixed:4000000", on_decision=decisions.append)
     source = jed.signal_source(modulations="BPSK")
     flowgraph.connect(source, blocks.throttle(8, 1e5), block, blocks.null_sink(8))
     flowgraph.start()
@@ -160,7 +164,7 @@ def test_a_flowgraph_can_run_again():
         blocks.vector_sink_c(),
         gr.top_block(),
     )
-    block = jed.classifier(rule="fixed:1024")
+    block = classifier(rule="fixed:1024")
     flowgraph.connect(source, block, sink)
     for _ in range(2):
         source.rewind()

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 from gnuradio import jed
 from gnuradio.jed.cli import main
 from gnuradio.jed.cli.options import SIGNAL_SETTINGS
+from matplotlib.image import imread
 from support import assert_same_decisions, burst, bursts, gr_jed
 
 
@@ -39,10 +41,50 @@ def test_what_is_generated_is_classified(tmp_path, suffix, capsys):
         "--rate 1e4 --center -1.2e3 --symbol-rate 990 --start 1000 --count 6000 --rule fixed:4096"
     )
     assert main(["classify", path, *hints.split()]) == 0
-    _, _, row, shares = capsys.readouterr().out.splitlines()
-    assert row.split()[:3] == ["1000", "6000", "QPSK"]
-    assert float(row.split()[-1]) == pytest.approx(1000, abs=1)
-    assert shares.endswith("QPSK 100%")
+    _, _, row = capsys.readouterr().out.splitlines()
+    assert row.split()[:5] == ["0.100", "s", "0.600", "s", "QPSK"]
+    assert row.endswith(("1 kBd", "999.9 Bd"))
+
+
+def two_bursts(path):
+    settings = {"samples_per_symbol": 9, "snr_db": 25, "onset": 30_000, "duration": 20_000}
+    parts = [burst(70_000, modulations=m, carrier_offset=0.2, **settings) for m in ("8PSK", "3PSK")]
+    np.concatenate(parts).tofile(path)
+    return str(path)
+
+
+def test_the_table_has_a_row_a_burst_with_runners_up_for_unknown(tmp_path, capsys):
+    assert main(["classify", two_bursts(tmp_path / "a.cf32"), "--rate", "1e6"]) == 0
+    _, first, second = capsys.readouterr().out.splitlines()
+    assert re.match(r" +0\.030\d+ s +0\.02\d+ s +8PSK +\d+% +(199|200)[\d.]* kHz", first)
+    assert re.search(r"unknown .* nearest: \w+ \d+%, \w+", second)
+    assert main(["classify", str(tmp_path / "a.cf32"), "--decisions"]) == 0
+    assert capsys.readouterr().out.count("noise") >= 3
+
+
+def test_noise_alone_is_said_to_hold_no_signal(tmp_path, capsys):
+    burst(50_000, modulations="noise").tofile(tmp_path / "a.cf32")
+    assert main(["classify", str(tmp_path / "a.cf32")]) == 0
+    assert capsys.readouterr().out == "No signal was found.\n"
+
+
+@pytest.mark.parametrize("count", [1, 50, 140_000])
+def test_plot_shows_each_burst_where_it_is(tmp_path, count):
+    path, picture = two_bursts(tmp_path / "$a_.cf32"), tmp_path / "a.png"
+    assert main(["classify", path, "--count", str(count), "--json", "--plot", str(picture)]) == 0
+    red, green, blue = np.moveaxis(imread(picture)[120:, :, :3], 2, 0)
+    outlined = ((red < 0.1) & (green > 0.9) & (blue > 0.9)).any(0)
+    assert np.count_nonzero(np.diff(outlined)) == (4 if count > 50 else 0)
+
+
+def test_a_long_file_shows_progress_only_on_a_terminal(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("gnuradio.jed.cli.classify.PROGRESS_AFTER_S", 0)
+    command = ["classify", two_bursts(tmp_path / "a.cf32")]
+    main(command)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    main(command)
+    assert "/140k" in capsys.readouterr().err
 
 
 def test_generated_sigmf_holds_the_truth(tmp_path):
@@ -77,6 +119,9 @@ def test_every_setting_has_an_option():
         ("classify good.cf32 --rate 48000 --center 30000", "center must be"),
         ("classify good.cf32 --rate fast", "--rate"),
         ("classify good.cf32 --rule fixed:-1", "samples must be"),
+        ("classify good.cf32 --labels BPSK,PSK31", "no label 'PSK31'"),
+        ("classify good.cf32 --plot good.cf32", "ends in .png"),
+        ("classify good.cf32 --plot good.cf32/a.png", "good.cf32"),
         ("generate good.cf32", "already exists"),
         ("generate new.mp3", "must end in"),
         ("generate new.cf32 --rolloff 2", "rolloff must be"),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gnuradio import analog, blocks, digital, filter, jed
-from scipy import signal
+from scipy import ndimage, signal
 from support import burst, run_chain
 
 CLEAN = {"snr_db": np.inf, "carrier_offset": 0, "phase": 0, "timing_offset": 0}
@@ -99,7 +99,7 @@ def test_am_is_a_carrier_under_its_audio():
 
 def test_stereo_has_its_pilot_and_a_gap_around_it():
     power = abs(np.fft.rfft(frequency(clean("FM", 1 << 17, audio="stereo", index=1.4)))) ** 2
-    pilot = 2000 + power[2000:].argmax()
+    pilot = (power / ndimage.median_filter(power, 301))[:4000].argmax()
     around = np.r_[int(0.88 * pilot) : pilot - 40, pilot + 40 : int(1.12 * pilot)]
     assert power[around].mean() < 0.02 * power[int(1.3 * pilot) : int(2.7 * pilot)].mean()
 
@@ -171,7 +171,7 @@ def test_power_and_bandwidth_are_what_the_truth_says(label):
 
 @pytest.mark.parametrize("label", ["QPSK", "FSK", "OFDM", "LoRa"])
 def test_snr_within_the_band(label):
-    settings = {"preset": "general", "modulations": label, "iq_imbalance": 0}
+    settings = {"preset": "general", "modulations": label, "iq_imbalance": 0, "multipath": 0}
     wanted, noisy = (burst(200_000, snr_db=snr, **settings) for snr in (np.inf, 17))
     wanted = wanted * np.vdot(wanted, noisy) / np.vdot(wanted, wanted)
     width = jed.generate(jed.Scenario(**settings), 1, 1).truth["bandwidth"][0]

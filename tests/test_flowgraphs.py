@@ -82,8 +82,7 @@ print([box.text() for box in graph.findChildren(Qt.QLabel)])
 def test_file_flowgraph_tags_audio(compiled, environment, tmp_path):
     iq = burst(50_000, modulations="QPSK", samples_per_symbol=40, snr_db=20, carrier_offset=0.03125)
     soundfile.write(tmp_path / "a.wav", 0.1 * iq.real, 48_000)
-    arguments = ["--path", tmp_path / "a.wav", "--center", "1500", "--symbol-rate", "1200"]
-    output = output_of(environment, compiled("file_to_classifier"), *arguments)
+    output = output_of(environment, compiled("file_to_classifier"), "--path", tmp_path / "a.wav")
     assert tagged_samples(output).keys() == {"QPSK"}
 
 
@@ -93,7 +92,7 @@ def test_file_flowgraph_tags_a_real_satellite_as_bpsk(compiled, environment):
     covered = tagged_samples(output_of(environment, compiled("file_to_classifier"), "--path", path))
     # The rest of the file is noise.
     assert covered["BPSK"] > 65_000
-    assert covered["BPSK"] + covered["unknown"] > 0.98 * covered.total()
+    assert covered["BPSK"] + covered["noise"] + covered["unknown"] > 0.98 * covered.total()
 
 
 def test_sdr_flowgraph_through_a_replay_driver(compiled, environment, tmp_path):
@@ -125,7 +124,7 @@ def test_embedded_block_and_headless_script(compiled, environment):
 
 def test_companion_refuses_an_impossible_setting(grcc, tmp_path):
     text = (ROOT / "examples/file_to_classifier.grc").read_text()
-    (tmp_path / "bad.grc").write_text(text.replace("center: center", "center: 30000"))
+    (tmp_path / "bad.grc").write_text(text.replace("center: center or None", "center: 30000"))
     result = grcc(tmp_path / "bad.grc")
     assert result.returncode != 0
     assert "abs(center)" in result.stdout + result.stderr
@@ -134,12 +133,13 @@ def test_companion_refuses_an_impossible_setting(grcc, tmp_path):
 def test_a_rule_a_model_file_and_callbacks_from_companion(grcc, environment, tmp_path):
     text = (ROOT / "examples/file_to_classifier.grc").read_text()
     chosen = f"model: file, model_file: {SHIPPED / 'paper.onnx'}, rule: jed.rules.Fixed(2000)"
-    (tmp_path / "own.grc").write_text(text.replace("model: nuisance", chosen))
+    (tmp_path / "own.grc").write_text(text.replace("model: general", chosen))
     assert grcc(tmp_path / "own.grc").returncode == 0
     soundfile.write(tmp_path / "a.wav", burst(9000).real / 9, 48_000)
     script = f"""
 from file_to_classifier import file_to_classifier
 graph = file_to_classifier(path={str(tmp_path / "a.wav")!r})
+graph.set_center(12000)
 graph.set_symbol_rate(12000)
 graph.run()
 """

@@ -54,7 +54,7 @@ def test_a_users_own_model_runs(tmp_path):
             {"stop": {"spacing": 1, "exponents": [1], "costs": [], "savings": []}},
             "fit is damaged",
         ),
-        (OWN_MODEL, {"self_tuning": True}, "signal found for it"),
+        (OWN_MODEL, {"least_confidence": 2}, "least_confidence must be"),
         (OWN_MODEL, {"stride": 0}, "stride must be"),
         (OWN_MODEL.replace("TIME", "1"), {}, "does not meet the contract"),
         (OWN_MODEL.replace("iq", "x"), {}, "inputs must be 'iq'"),
@@ -68,7 +68,7 @@ def test_a_model_that_breaks_the_contract_is_refused(tmp_path, text, changes, ca
         jed.load_model(own_model(tmp_path, text, **changes))
 
 
-@pytest.mark.parametrize("name", ["nuisance", "paper"])
+@pytest.mark.parametrize("name", ["general", "nuisance", "paper"])
 def test_a_shipped_file_is_small_and_whole_by_itself(name):
     path, model = SHIPPED / f"{name}.onnx", jed.load_model(name)
     assert path.stat().st_size < 2_000_000
@@ -101,13 +101,13 @@ def test_gnu_radios_own_modulator_is_recognised(label, rate, hints):
         digital.generic_mod(points, False, rate, True, 0.35),
         channels.channel_model(noise_voltage=0.1, frequency_offset=0.001, noise_seed=1),
     )
-    decisions = jed.classify(np.array(sink.data())[500:], **hints)
+    decisions = jed.classify(np.array(sink.data())[500:], model="nuisance", **hints)
     assert sum(d.count for d in decisions if d.label == label) > 0.85 * len(sink.data())
 
 
 @pytest.mark.parametrize("hints", [{}, {"center": 0.1, "symbol_rate": 0.09}], ids=str)
 def test_noise_is_unknown_and_never_confident(hints):
-    decisions = jed.classify(burst(1_000_000, modulations="noise"), **hints)
+    decisions = jed.classify(burst(1_000_000, modulations="noise"), model="nuisance", **hints)
     assert share_named(decisions) < 0.03
     assert np.quantile([each.confidence for each in decisions], 0.99) < 0.6
 
@@ -115,5 +115,5 @@ def test_noise_is_unknown_and_never_confident(hints):
 @pytest.mark.parametrize("label", ["CW", "OOK", "FSK"])
 def test_unfamiliar_signals_and_dc_are_mostly_unknown(label):
     iq = jed.generate(jed.Scenario(modulations=label, snr_db=(15, 30)), 60, 4096, seed=2).iq
-    assert share_named([jed.classify(row)[0] for row in iq]) < 0.15
-    assert share_named(jed.classify(np.full(9000, 1 + 1j))) == 0
+    assert share_named([jed.classify(row, model="nuisance")[0] for row in iq]) < 0.15
+    assert share_named(jed.classify(np.full(9000, 1 + 1j), model="nuisance")) == 0

@@ -99,7 +99,9 @@ def test_real_bpsk_and_qpsk_recordings():
                 folder / segment["path"], segment["format"].split("-")[0]
             )
             hints = {name: segment[name] for name in ("sample_rate", "center", "symbol_rate")}
-            decisions = jed.classify(recording.read(segment["start"], segment["count"]), **hints)
+            decisions = jed.classify(
+                recording.read(segment["start"], segment["count"]), model="nuisance", **hints
+            )
             named = sum(each.count for each in decisions if each.label in segment["accept"])
             right.append(named > segment["count"] / 2)
     assert len(right) > 20

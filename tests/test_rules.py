@@ -98,8 +98,10 @@ def test_the_engine_stops_where_the_definitions_say(seed):
 
 def test_lengths_round_up_to_whole_frames():
     iq = bursts(1, 4096)
-    assert jed.classify(iq, rule=rules.Fixed(1000))[0].count == 1024
-    cut_off = jed.classify(iq, rule=rules.Subset(duration=2000, max_samples=300))[0]
+    assert jed.classify(iq, model="nuisance", rule=rules.Fixed(1000))[0].count == 1024
+    cut_off = jed.classify(iq, model="nuisance", rule=rules.Subset(duration=2000, max_samples=300))[
+        0
+    ]
     assert (cut_off.count, cut_off.reason) == (384, "limit")
 
 

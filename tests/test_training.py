@@ -210,3 +210,37 @@ def test_two_processes_train_a_users_own_network_in_step(recipe_path, tmp_path):
     for label in ("BPSK", "QPSK"):
         iq = burst(2000, preset="sample", modulations=label, snr_db=15)
         assert jed.classify(iq, model=tmp_path / "small.onnx", rule="optimal:0.1")[0].label == label
+
+
+def test_a_pool_of_tuned_examples_trains_a_self_tuning_model(tmp_path):
+    (tmp_path / "a.toml").write_text("""
+labels = ["BPSK", "FSK", "noise"]
+pool = 400
+max_samples = 1024
+validation_examples = 100
+[network]
+name = "general"
+dense = 32
+hidden = 16
+channels = 12
+[data.air]
+preset = "general"
+samples_per_symbol = "3:6"
+[[stages]]
+steps = 150
+batch = 32
+lengths = [600, 1000]
+data = { air = 1 }
+""")
+    recipe = load_recipe(tmp_path / "a.toml")
+    model = train(recipe, tmp_path / "a.onnx", progress=False)
+    scenario = jed.Scenario("general", modulations=recipe.labels, samples_per_symbol=(3, 6))
+    made = jed.generate(scenario, 40, 3000, seed=3)
+    named = [jed.classify(iq, model=model)[0].label for iq in made.iq]
+    assert np.mean(made.truth["label"] == named) > 0.85
+
+    # A second run reads the pool, and makes the same model from it.
+    before = {path: path.stat().st_mtime_ns for path in (tmp_path / "a.pool").iterdir()}
+    again = train(recipe, tmp_path / "b.onnx", progress=False, pool=tmp_path / "a.pool")
+    assert {path: path.stat().st_mtime_ns for path in before} == before
+    assert np.array_equal(model.predict(made.iq), again.predict(made.iq))

@@ -209,7 +209,8 @@ class Engine:
         labels, tuning = self.model.labels, self.tuning
         values = [1 / len(labels)] * len(labels)
         label, measured = UNKNOWN, Measurement()
-        if self._heard and self._latest is not None:
+        # Levels 300 dB apart within one frame can overflow a model.
+        if self._heard and self._latest is not None and np.isfinite(self._latest[0]):
             values = self._latest.tolist()
             label = str(self.naming.label(self._latest))
             measured = self._tuner.measured_at(self._frames.position)
@@ -264,7 +265,7 @@ def classify(
     shipped models take the samples as they are.
 
     >>> from gnuradio import jed
-    >>> iq = jed.generate(jed.Scenario(modulations="QPSK", snr_db=15), 1, 2048).iq[0]
+    >>> iq = jed.generate(jed.Scenario("general", modulations="QPSK"), 1, 20_000).iq[0]
     >>> jed.classify(iq)[0].label
     'QPSK'
     """

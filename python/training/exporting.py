@@ -92,6 +92,7 @@ def _trace(
             tuple(inputs.values()),
             file,  # type: ignore[arg-type]
             dynamo=False,
+            do_constant_folding=False,  # so that weights keep their names, and can be read back
             opset_version=OPSET,
             input_names=list(inputs),
             output_names=outputs,

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from ..evaluation.tuned import tuned_burst
 from ..files import atomic_write
-from ..metadata import KEY
+from ..metadata import KEY, NOISE
 from ..model import Model, load_model
 from ..rules import whole_frames
 from ..stop_fit import (
@@ -21,6 +21,7 @@ from ..stop_fit import (
     Array,
     StopFit,
     sharpen,
+    softmax,
     stop_features,
 )
 from ..synthesis import Scenario
@@ -31,6 +32,7 @@ EXPONENTS = np.geomspace(0.1, 3, 137)
 MOST_CHECKPOINTS = 32
 MOST_UNRANKED = 8  # labels
 BATCH = 200
+LEAST_PROBABILITY = 1e-3
 RIDGE = 1e-6
 
 
@@ -77,8 +79,12 @@ def _try_model(
         return model.predict(iq, calibrated=False), targets
     seed = int(random.integers(2**63))
     bursts = [tuned_burst(pick_scenario(mixture, random), length, seed, n) for n in range(count)]
-    outputs = model.predict_ragged((row for _, row in bursts), length // model.stride, False)
-    return outputs, as_targets([label for label, _ in bursts], model.labels)
+    outputs = model.predict_ragged(
+        (each.samples for _, each in bursts), length // model.stride, False
+    )
+    # Where the tuner found nothing, the model was shown noise.
+    truths = [NOISE if each.measured.center is None else label for label, each in bursts]
+    return outputs, as_targets(truths, model.labels)
 
 
 def fit_stop_rule(outputs: Array, targets: Array, stride: int, spacing: int = 1) -> StopFit:
@@ -96,9 +102,12 @@ def fit_stop_rule(outputs: Array, targets: Array, stride: int, spacing: int = 1)
 
 
 def _best_exponent(outputs: Array, targets: Array) -> float:
-    logs = np.log(outputs)
-    matched = (logs * targets).sum(1).mean()
-    losses = [np.log(np.exp(each * logs).sum(1)).mean() - each * matched for each in EXPONENTS]
+    # Bounded, or a few signals that the tuner got wrong would flatten every answer.
+    logs = np.log(outputs, dtype=np.float32)
+    losses = [
+        -(np.log(softmax(each * logs) + LEAST_PROBABILITY) * targets).sum()
+        for each in EXPONENTS.tolist()
+    ]
     return EXPONENTS[np.argmin(losses)]
 
 

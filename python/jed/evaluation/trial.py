@@ -70,7 +70,9 @@ def run_trial(
         )
         truths.append(bursts.truth)
         if isinstance(model, Model) and about.self_tuning:
-            rows = (tuned_burst(scenario, length, seed, first + row)[1] for row in range(count))
+            rows = (
+                tuned_burst(scenario, length, seed, first + row)[1].samples for row in range(count)
+            )
             predicted = model.predict_ragged(rows, length // about.stride)
         else:
             predicted = model.predict(bursts.iq)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from ..model import Samples
 from ..synthesis import Scenario, generate
 from ..tuning import Tuning
-from ..tuning.segments import tuned_segments
+from ..tuning.segments import Segment, tuned_segments
 from ..tuning.self_tuner import SelfTuner
 
 LONGEST_INPUT = 1 << 19
 
 
-def tuned_burst(scenario: Scenario, length: int, seed: int, index: int) -> tuple[str, Samples]:
-    """A burst's label, and up to `length` samples of its longest stretch under one tuning.
+def tuned_burst(scenario: Scenario, length: int, seed: int, index: int) -> tuple[str, Segment]:
+    """A burst's label, and its longest stretch under one tuning, about `length` samples long.
 
     The tuner gets no hints. It gives fewer samples of a bare carrier, and of noise.
     """
@@ -22,4 +21,4 @@ def tuned_burst(scenario: Scenario, length: int, seed: int, index: int) -> tuple
     longest = max(
         tuned_segments(SelfTuner(Tuning(), 4), iq), key=lambda each: each.end - each.start
     )
-    return str(truth["label"][0]), longest.samples[:length]
+    return str(truth["label"][0]), longest
