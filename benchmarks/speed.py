@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soundfile
 from gnuradio import blocks, channels, digital, filter, gr, jed
 from gnuradio.jed.training import Metadata, export
 from gnuradio.jed.training.networks import build_network
@@ -23,6 +24,7 @@ from gnuradio.jed.training.networks import build_network
 SAMPLES = 1 << 22
 BURST = 4096
 REPEATS = 3
+GR_JED = str(Path(sys.executable).with_name("gr_jed"))
 
 
 def best_rate(samples: int, job: Callable[[], object]) -> float:
@@ -48,9 +50,9 @@ def run_chain(*chain: Any) -> None:
     flowgraph.run()
 
 
-def through_block(path: Path, **settings: Any) -> None:
+def through_block(path: Path, model: str = "nuisance", **settings: Any) -> None:
     source = blocks.file_source(gr.sizeof_gr_complex, str(path))
-    run_chain(source, jed.classifier(**settings))
+    run_chain(source, jed.classifier(model, **settings))
 
 
 def stock_generator(samples: int) -> None:
@@ -74,13 +76,66 @@ def stream(path: Path, burst: int = BURST, **settings: Any) -> Path:
     return path
 
 
-def classifier_rates(folder: Path) -> dict[str, float]:
+def general_rates(folder: Path) -> dict[str, float]:
+    """With no hints. The cost follows the tuned samples, so the fewest a symbol are the slowest."""
+    qpsk: dict[str, Any] = {"modulations": "QPSK", "snr_db": 20, "burst": SAMPLES}
+    streams = {
+        "every class, a new one each 65,536": stream(folder / "a.cf32", 1 << 16, preset="general"),
+        "QPSK, 8 samples a symbol": stream(folder / "b.cf32", samples_per_symbol=8, **qpsk),
+        "QPSK, 4 samples a symbol": stream(folder / "c.cf32", samples_per_symbol=4, **qpsk),
+        "QPSK, 2 samples a symbol": stream(folder / "d.cf32", samples_per_symbol=2, **qpsk),
+        "weak, a new one each 4096": stream(folder / "e.cf32"),
+        "noise": stream(folder / "f.cf32", modulations="noise"),
+    }
+    jobs: dict[str, Callable[[], object]] = {
+        f"block, {name}": partial(through_block, path, model="general")
+        for name, path in streams.items()
+    }
+    iq, command = (
+        np.fromfile(folder / "a.cf32", np.complex64),
+        [GR_JED, "classify", str(folder / "a.cf32")],
+    )
+    jobs["library, every class"] = lambda: jed.classify(iq)
+    jobs["command line, with start-up"] = partial(
+        subprocess.run, command, check=True, stdout=subprocess.DEVNULL
+    )
+    rates = {name: best_rate(SAMPLES, job) for name, job in jobs.items()}
+    return rates | {"library, one burst": best_rate(1 << 14, lambda: jed.classify(iq[: 1 << 14]))}
+
+
+def stream_rates(folder: Path) -> dict[str, float]:
+    """Long streams, on every core."""
+    samples, rates = 8 * SAMPLES, {}
+    for stream_rate in (10e6, 20e6):
+        scenario = jed.Scenario(
+            "general", modulations="QPSK", samples_per_symbol=stream_rate / 43e3, rolloff=0.35
+        )
+        jed.generate(scenario, 1, samples, seed=404).iq.tofile(folder / "narrow.cf32")
+        job = partial(through_block, folder / "narrow.cf32", model="general")
+        rates[f"block, 50 kHz in {stream_rate / 1e6:.0f} MS/s"] = best_rate(samples, job)
+    pairs = 0.2 * np.fromfile(folder / "narrow.cf32", np.float32).reshape(-1, 2)
+    (pairs * 128 + 127.5).astype("u1").tofile(folder / "a.cu8")
+    soundfile.write(folder / "iq.wav", pairs, 48_000)
+    soundfile.write(folder / "audio.wav", pairs[:, 0], 48_000)
+    for name in ("narrow.cf32", "a.cu8", "iq.wav", "audio.wav"):
+        recording = jed.open_recording(folder / name)
+        rates[f"reading {name}"] = best_rate(samples, partial(read_all, recording))
+    source = partial(jed.recording_source, folder / "a.cu8")
+    return rates | {"recording_source, cu8": best_rate(samples, lambda: run_chain(source()))}
+
+
+def read_all(recording: Any) -> None:
+    for _ in recording.chunks():
+        pass
+
+
+def nuisance_rates(folder: Path) -> dict[str, float]:
     mixed = stream(folder / "mixed.cf32")
     strong = stream(folder / "strong.cf32", modulations="BPSK", snr_db=20)
     narrow = stream(folder / "narrow.cf32", 1 << 18, samples_per_symbol=48, carrier_offset=0.2)
     wide = stream(folder / "wide.cf32", 1 << 15, samples_per_symbol=4)
     iq = np.fromfile(mixed, np.complex64)
-    command = [str(Path(sys.executable).with_name("gr_jed")), "classify", "--json", str(mixed)]
+    command = [GR_JED, "classify", "--model", "nuisance", "--json", str(mixed)]
     jobs: dict[str, Callable[[], object]] = {
         "block": lambda: through_block(mixed),
         "block, OptimalStop(0.1)": lambda: through_block(mixed, rule="optimal:0.1"),
@@ -94,15 +149,17 @@ def classifier_rates(folder: Path) -> dict[str, float]:
         "block and signal_source, burst tags": lambda: run_chain(
             jed.signal_source(seed=404),
             blocks.head(gr.sizeof_gr_complex, SAMPLES),
-            jed.classifier(burst_tag="jed_truth"),
+            jed.classifier("nuisance", burst_tag="jed_truth"),
         ),
-        "library": lambda: jed.classify(iq),
+        "library": lambda: jed.classify(iq, model="nuisance"),
         "command line, with start-up": lambda: subprocess.run(
             command, check=True, stdout=subprocess.DEVNULL
         ),
     }
     rates = {name: best_rate(SAMPLES, job) for name, job in jobs.items()}
-    rates["library, one burst"] = best_rate(BURST, lambda: jed.classify(iq[:BURST]))
+    rates["library, one burst"] = best_rate(
+        BURST, lambda: jed.classify(iq[:BURST], model="nuisance")
+    )
     rates["library, paper model"] = best_rate(
         1 << 18, lambda: jed.classify(iq[: 1 << 18], model="paper")
     )
@@ -124,15 +181,22 @@ def peer_rates(path: str) -> dict[str, float]:
 def show(rates: dict[str, float]) -> None:
     reference = next(iter(rates.values()))
     for name, rate in rates.items():
-        print(f"{name:38}{rate / 1e6:8.3f} MS/s{rate / reference:8.1f} x")
+        print(f"{name:44}{rate / 1e6:8.3f} MS/s{rate / reference:8.1f} x")
 
 
 def main(peer: str | None = None) -> None:
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rates = {"baseline, LSTM 2 x 256": baseline(folder), **classifier_rates(folder)}
-    show(rates | (peer_rates(peer) if peer else {}))
+        streams = stream_rates(folder)
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        reference = {"baseline, LSTM 2 x 256": baseline(folder)}
+        for title, rates in (
+            ("Long streams, on every core", streams),
+            ("general", general_rates(folder)),
+            ("nuisance", nuisance_rates(folder) | (peer_rates(peer) if peer else {})),
+        ):
+            print(title)
+            show(reference | rates)
     samples = 8 * SAMPLES
     stock = best_rate(samples, lambda: stock_generator(samples))
     ours = best_rate(samples, lambda: our_generator(samples))

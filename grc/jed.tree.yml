@@ -2,3 +2,5 @@
 - jed_classifier
 - jed_scorer
 - jed_signal_source
+- jed_recording_source
+- jed_router

@@ -83,6 +83,12 @@ parameters:
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
   hide: part
+- id: baseband
+  label: Baseband Output
+  dtype: enum
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
 - id: label_count
   label: The Model's Labels
   dtype: int
@@ -104,6 +110,10 @@ outputs:
   dtype: float
   vlen: ${ label_count if model == 'file' else 21 if model == 'general' else 5 }
   hide: ${ probabilities != 'True' }
+- label: baseband
+  domain: stream
+  dtype: complex
+  hide: ${ baseband != 'True' }
 - domain: message
   id: decisions
   optional: true
@@ -132,6 +142,7 @@ templates:
         once_per_burst=${once_per_burst},
         tag_start=${tag_start},
         probabilities=${probabilities},
+        baseband=${baseband},
     )
   # Companion would rewrite a keyword that shares its name with a variable.
   callbacks:
@@ -143,7 +154,7 @@ templates:
 documentation: |-
   Finds the strongest signal, names its modulation (one of 21 labels, or unknown) from just enough samples, and passes the stream and its tags through unchanged.
 
-  Each decision is the tag jed_decision and a message on the port "decisions": a dict with start, count, label, confidence, probabilities, reason, center, bandwidth, snr_db and symbol_rate.
+  Each decision is the tag jed_decision and a message on the port "decisions": a dict with start, count, label, confidence, probabilities, reason, center, bandwidth, snr_db and symbol_rate, and time and frequency if the source tags them.
 
   The general model needs no hints. To pick one signal, give Center (from the middle of the stream) and Bandwidth; Symbol Rate may be up to 2% off. None and 0 mean not given. Candidate Labels is a list such as ["FSK", "OOK"]; anything else is then unknown.
 
@@ -153,6 +164,6 @@ documentation: |-
 
   A new observation starts at the tags rx_freq, rx_rate and rx_time, at the Burst Tag, after rx_eob, at any message on "reset", and, with the general model, when a burst starts or ends. Retuning a Soapy source by a callback makes no tag, so send a message then.
 
-  Hold-off skips samples between observations, to save processor time. Tag Position "First sample" suits routing to a demodulator. The probabilities output is one vector a sample; split it with Vector to Streams for a time sink.
+  Hold-off skips samples between observations, to save processor time. Tag Position "First sample" suits routing to a demodulator. The probabilities output is one vector a sample; split it with Vector to Streams for a time sink. The baseband output is what the model saw, centred and resampled, with each observation tagged on its first sample.
 
 file_format: 1

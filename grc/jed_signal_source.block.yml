@@ -150,12 +150,12 @@ parameters:
   dtype: raw
   default: None
   hide: ${ 'part' if audio is None else 'none' }
-- id: data
-  label: Data
+- id: payload
+  label: Payload
   category: Waveform
   dtype: raw
   default: None
-  hide: ${ 'part' if data is None else 'none' }
+  hide: ${ 'part' if payload is None else 'none' }
 - id: preamble
   label: Preamble (symbols)
   category: Waveform
@@ -295,7 +295,7 @@ templates:
         cyclic_prefix=${cyclic_prefix},
         spreading_factor=${spreading_factor},
         audio=${audio},
-        data=${data},
+        payload=${payload},
         preamble=${preamble},
         noise_band=${noise_band},
         doppler=${doppler},
@@ -340,7 +340,7 @@ templates:
   - "update(**{'cyclic_prefix': ${cyclic_prefix}})"
   - "update(**{'spreading_factor': ${spreading_factor}})"
   - "update(**{'audio': ${audio}})"
-  - "update(**{'data': ${data}})"
+  - "update(**{'payload': ${payload}})"
   - "update(**{'preamble': ${preamble}})"
   - "update(**{'noise_band': ${noise_band}})"
   - "update(**{'doppler': ${doppler}})"
@@ -363,7 +363,7 @@ documentation: |-
 
   Scenario "general" has all 21 classes, anywhere in the stream, at 15 to 30 dB within their bandwidth and with mild faults. The others are the JED paper's: BPSK, QPSK, 8PSK, 16QAM and 64QAM at an Es/N0 of 0 to 10 dB. "symbol" is matched-filtered symbols, "sample" has 2 samples a symbol, and "nuisance" has 2, 4 or 8 with a random carrier offset, phase and timing.
 
-  Every other setting is None (the scenario's), a number, a range such as (5, 20), or a choice such as {2, 4, 8}. Ranges and choices are drawn anew for each burst. Modulations is a list such as ["BPSK", "QPSK"]. SNR Basis, Pulse, Keying, Audio, Data and Noise Band take names, such as "gaussian" or "speech,tones"; gr_jed generate --help lists them.
+  Every other setting is None (the scenario's), a number, a range such as (5, 20), or a choice such as {2, 4, 8}. Ranges and choices are drawn anew for each burst. Modulations is a list such as ["BPSK", "QPSK"]. SNR Basis, Pulse, Keying, Audio, Payload and Noise Band take names, such as "gaussian" or "speech,tones"; gr_jed generate --help lists them.
 
   The first sample of each burst has the tag jed_truth, a dict of the label and the values drawn. A change while running starts a new burst at once. One seed always gives the same samples.
 

@@ -10,8 +10,8 @@ constexpr int usual = 0;
 
 enum snr_basis_name { per_symbol, in_band };
 enum pulse_name { rrc = 1, raised_cosine, rectangular, gaussian, half_sine, hann };
-enum keying_name { plain = 1, pulse_width, pulse_position, manchester, morse };
+enum keying_name { plain = 1, pulse_width, pulse_position, manchester, morse, pulse_train };
 enum audio_name { speech = 1, music, tones, afsk, stereo, video };
-enum data_name { scrambled, text, flags };
+enum payload_name { scrambled, text, flags };
 
 } // namespace gr::jed

@@ -17,7 +17,7 @@ constexpr std::string_view letters =
 } // namespace
 
 payload::payload(const burst_truth& truth, random_stream random)
-    : d_random(random), d_kind(static_cast<int>(truth.data))
+    : d_random(random), d_kind(static_cast<int>(truth.payload))
 {
     // The pattern runs on through the muted start, and through the pulse's first half.
     if (truth.preamble > 0) {

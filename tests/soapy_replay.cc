@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A SoapySDR driver, "jedreplay", that plays the cf32 file named by JED_REPLAY_FILE over and over,
-// with an overflow each time round.
+// with an overflow each time round. As a real radio does, it also overflows if it is not read for a
+// while. After the round JED_REPLAY_RETUNE it is 1 MHz higher, and after JED_REPLAY_STALL silent.
+// It says on standard error how it was set.
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
 #include <SoapySDR/Registry.hpp>
@@ -9,10 +11,20 @@
 #include <complex>
 #include <cstdlib>
 #include <fstream>
+#include <iostream>
 #include <thread>
 
 namespace
 {
+
+using clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds buffered(250);
+
+int round_of(const char* variable)
+{
+    const char* text = std::getenv(variable);
+    return text ? std::atoi(text) : -1;
+}
 
 class replay final : public SoapySDR::Device
 {
@@ -27,6 +39,32 @@ public:
     void setSampleRate(int, size_t, double rate) override { d_rate = rate; }
     double getSampleRate(int, size_t) const override { return d_rate; }
 
+    void setFrequency(int, size_t, double frequency, const SoapySDR::Kwargs&) override
+    {
+        std::cerr << "replay: frequency " << std::fixed << (d_frequency = frequency) << "\n";
+    }
+    double getFrequency(int, size_t) const override { return d_frequency; }
+    SoapySDR::RangeList getFrequencyRange(int, size_t) const override { return {{0, 6e9}}; }
+    void setGain(int, size_t, double gain) override
+    {
+        std::cerr << "replay: gain " << gain << "\n";
+    }
+    std::vector<std::string> listAntennas(int, size_t) const override { return {"RX", "HF"}; }
+    void setAntenna(int, size_t, const std::string& name) override
+    {
+        std::cerr << "replay: antenna " << name << "\n";
+    }
+    SoapySDR::ArgInfoList getSettingInfo() const override
+    {
+        SoapySDR::ArgInfo bias_tee;
+        bias_tee.key = "biastee";
+        return {bias_tee};
+    }
+    void writeSetting(const std::string& key, const std::string& value) override
+    {
+        std::cerr << "replay: " << key << " " << value << "\n";
+    }
+
     SoapySDR::Stream* setupStream(int, const std::string&, const std::vector<size_t>&,
                                   const SoapySDR::Kwargs&) override
     {
@@ -37,21 +75,39 @@ public:
                    long) override
     {
         flags = 0;
+        if (d_round == round_of("JED_REPLAY_STALL")) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(100));
+            return SOAPY_SDR_TIMEOUT;
+        }
+        if (clock::now() > d_due + buffered) {
+            const bool has_started = d_due != clock::time_point();
+            d_due = clock::now();
+            if (has_started) {
+                std::cerr << "replay: not read in time\n";
+                return SOAPY_SDR_OVERFLOW;
+            }
+        }
+        wanted = std::min<size_t>(wanted, 16384);
         constexpr size_t size = sizeof(std::complex<float>);
         const size_t count =
             d_file.read(static_cast<char*>(buffers[0]), wanted * size).gcount() / size;
         if (count == 0) {
             d_file.clear();
             d_file.seekg(0);
+            if (++d_round == round_of("JED_REPLAY_RETUNE"))
+                d_frequency += 1e6;
             return SOAPY_SDR_OVERFLOW;
         }
-        std::this_thread::sleep_for(std::chrono::duration<double>(count / d_rate));
+        d_due += std::chrono::nanoseconds(static_cast<long long>(1e9 * count / d_rate));
+        std::this_thread::sleep_until(d_due);
         return static_cast<int>(count);
     }
 
 private:
     std::ifstream d_file{std::getenv("JED_REPLAY_FILE"), std::ios::binary};
-    double d_rate = 1e6;
+    double d_rate = 1e6, d_frequency = 0;
+    int d_round = 0;
+    clock::time_point d_due;
 };
 
 const SoapySDR::Registry registration(

@@ -61,3 +61,18 @@ def in_chunks(iq, size, **settings):
         # A decision comes out of the very chunk that holds its last sample.
         assert all(at < each.start + each.count <= at + size for each in decisions)
     return [each for decisions in pushed for each in decisions] + engine.finish()
+
+
+def scene(length, *bursts, seed=0):
+    """Noise with a DC spike, and bursts at 20 dB given as (start, count, label, centre, rate)."""
+    iq = burst(length, seed, modulations="noise", dc_offset=2)
+    for start, count, label, center, rate in bursts:
+        settings = {"samples_per_symbol": rate, "carrier_offset": center, "placement": 0}
+        made = jed.generate(
+            jed.Scenario("general", modulations=label, snr_db=np.inf, **settings),
+            1,
+            count,
+            seed=seed,
+        )
+        iq[start : start + count] += made.iq[0] * np.sqrt(100 * made.truth["bandwidth"][0])
+    return iq

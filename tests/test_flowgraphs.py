@@ -95,14 +95,10 @@ def test_file_flowgraph_tags_a_real_satellite_as_bpsk(compiled, environment):
     assert covered["BPSK"] + covered["noise"] + covered["unknown"] > 0.98 * covered.total()
 
 
-def test_sdr_flowgraph_through_a_replay_driver(compiled, environment, tmp_path):
-    (tmp_path / "soapy").mkdir()
-    build = ["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
-    source, module = ROOT / "tests/soapy_replay.cc", tmp_path / "soapy/libjedreplay.so"
-    subprocess.run([*build, source, "-o", module, "-lSoapySDR"], check=True)
+def test_sdr_flowgraph_through_a_replay_driver(compiled, environment, tmp_path, replay_folder):
     settings = {"samples_per_symbol": 1024 / 72, "carrier_offset": 100 / 1024, "snr_db": 15}
     burst(100_000, modulations="QPSK", **settings).tofile(tmp_path / "air.cf32")
-    environment["SOAPY_SDR_PLUGIN_PATH"] = str(module.parent)
+    environment["SOAPY_SDR_PLUGIN_PATH"] = str(replay_folder)
     environment["JED_REPLAY_FILE"] = str(tmp_path / "air.cf32")
     command = [sys.executable, compiled("sdr_to_classifier"), "--driver", "jedreplay"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as graph:
@@ -115,6 +111,13 @@ def test_sdr_flowgraph_through_a_replay_driver(compiled, environment, tmp_path):
     # Each overflow repeats the source's tags, which cuts the hold-off short.
     assert re.findall(r"start \. (\d+)", "".join(lines)) == ["0", "100000", "200000"]
     assert all("label . QPSK" in line for line in lines)
+
+
+def test_routed_bursts_give_every_payload_to_stock_demodulators(compiled, environment):
+    output = output_of(environment, compiled("route_to_demodulators"))
+    dumps = re.findall(r"^0000: ((?:[0-9a-f]{2} )+)", output, re.MULTILINE)
+    payloads = sorted(bytes.fromhex(each).decode() for each in dumps)
+    assert payloads == [f"{label} payload {n}" for label in ("BPSK", "QPSK") for n in range(5)]
 
 
 def test_embedded_block_and_headless_script(compiled, environment):

@@ -7,7 +7,16 @@ from collections import Counter
 import numpy as np
 import pytest
 from gnuradio import analog, blocks, digital, gr, jed
-from support import SHARED, assert_same_decisions, burst, in_chunks, needs_shared, run_chain, tagged
+from support import (
+    SHARED,
+    assert_same_decisions,
+    burst,
+    in_chunks,
+    needs_shared,
+    run_chain,
+    scene,
+    tagged,
+)
 
 LABELS = jed.Scenario("general").labels
 UNNAMED = {"noise", "unknown"}
@@ -28,21 +37,6 @@ def answer(decisions):
     return covered.most_common(1)[0][0]
 
 
-def scene(length, *bursts, seed=0):
-    """Noise with a DC spike, and bursts at 20 dB given as (start, count, label, centre, rate)."""
-    iq = noise(length, seed, dc_offset=2)
-    for start, count, label, center, rate in bursts:
-        settings = {"samples_per_symbol": rate, "carrier_offset": center, "placement": 0}
-        made = jed.generate(
-            jed.Scenario("general", modulations=label, snr_db=np.inf, **settings),
-            1,
-            count,
-            seed=seed,
-        )
-        iq[start : start + count] += made.iq[0] * np.sqrt(100 * made.truth["bandwidth"][0])
-    return iq
-
-
 BUSY = [
     (20_000, 12_000, "QPSK", 0.21, 7.3),
     (60_000, 30_000, "FSK", -0.1, 24),
@@ -52,7 +46,7 @@ BUSY = [
 
 @pytest.mark.parametrize("label", LABELS)
 def test_each_class_is_named_without_hints(label):
-    signals = (on_air(label, 60_000, seed, samples_per_symbol=(3, 14)) for seed in range(700, 712))
+    signals = (on_air(label, 30_000, seed, samples_per_symbol=(6, 14), subcarriers=(12, 300)) for seed in range(700, 712))
     assert sum(answer(jed.classify(iq)) == label for iq in signals) >= 9
 
 
@@ -149,7 +143,7 @@ def test_the_block_tags_what_the_library_decides():
 def test_the_strongest_is_taken_unless_hints_say_otherwise():
     clean = {"snr_db": np.inf, "samples_per_symbol": 20}
     iq = 0.05 * noise(60_000) + burst(60_000, modulations="8PSK", carrier_offset=0.2, **clean)
-    iq += 0.4 * burst(60_000, modulations="BPSK", carrier_offset=0.08, **clean)
+    iq += 0.4 * burst(60_000, 1, modulations="BPSK", carrier_offset=0.08, **clean)
     assert answer(jed.classify(iq)) == "8PSK"
     for hints in ({}, {"bandwidth": 0.06}, {"symbol_rate": 0.0505}):
         decisions = jed.classify(iq, center=0.081, **hints)

@@ -34,6 +34,8 @@ public:
             send(bit ? d_long : 1, bit || d_gap == 1 ? 1 : d_long);
         else if (d_keying == pulse_position)
             send(1, bit ? 2 * d_gap : d_gap);
+        else if (d_keying == pulse_train)
+            send(1, d_gap * d_packet_bits / 3);
         else if (d_keying == morse)
             send(bit ? 3 : 1, d_data.next(4) ? 1 : d_data.next(4) ? 3 : 7);
         else
@@ -54,8 +56,8 @@ private:
 void settle(burst_truth& truth, random_stream& random)
 {
     if (truth.keying == usual)
-        truth.keying = random.pick(
-            {plain, plain, pulse_width, pulse_width, pulse_position, manchester, morse});
+        truth.keying = random.pick({plain, plain, pulse_width, pulse_width, pulse_position,
+                                    manchester, morse, pulse_train});
     if (truth.index == usual)
         truth.index = random.chance(0.8) ? 1 : random.between(0.75, 1);
     if (truth.pulse == usual) {

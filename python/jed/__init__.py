@@ -24,6 +24,8 @@ _HOMES = {
     "JedError": "errors",
     "classifier": "blocks.classifier",
     "signal_source": "blocks.signal_source",
+    "recording_source": "blocks.recording_source",
+    "router": "blocks.router",
     "scorer": "blocks.scorer",
     "run": "blocks.runner",
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from os import PathLike
 
 import numpy as np
@@ -35,6 +36,8 @@ class Burst:
     bandwidth: float | None = None
     snr_db: float | None = None
     symbol_rate: float | None = None
+    time: datetime | None = None
+    frequency: float | None = None
 
 
 def pool_bursts(
@@ -43,31 +46,67 @@ def pool_bursts(
     labels: Iterable[str] | str | None = None,
 ) -> Iterator[Burst]:
     """Yield each burst once it is over. `model` and `labels` are those that made the decisions."""
-    naming = Naming(load_model(model).metadata, labels)
-    burst, rival = _Pool(), _Pool()
-    last: Decision | None = None
+    pooler = BurstPooler(Naming(load_model(model).metadata, labels))
     for decision in decisions:
-        is_blank = decision.confidence == min(decision.probabilities.values())
-        is_noise = not is_blank and _leader(decision.probabilities) == NOISE
-        if last and (is_noise or last.reason == "end" or not is_blank):
-            is_retuned = last.reason == "reset"
-            is_near = not is_noise and last.reason != "end" and _is_near(last, decision)
-            if is_near and is_retuned and burst.may_be_preamble_of(decision):
-                burst.discount()
-            elif not is_near or (is_retuned and not burst.joined(rival).allows(decision)):
-                yield from burst.joined(rival).finish(naming)
-                burst, rival, last = _Pool(), _Pool(), None
-        if is_blank and last:
-            last = replace(last, count=last.count + decision.count, reason=decision.reason)
-        if is_blank or is_noise:
-            continue
-        last, own = decision, _Pool.of(decision)
-        if burst.sure < SURE_DECISIONS or not own.sure or burst.allows(decision):
-            burst, rival = burst.joined(rival).joined(own), _Pool()
-        elif (rival := rival.joined(own)).sure >= SURE_DECISIONS:
-            yield from burst.finish(naming)
-            burst, rival = rival, _Pool()
-    yield from burst.joined(rival).finish(naming)
+        yield from pooler.push(decision)
+    yield from pooler.finish()
+
+
+class BurstPooler:
+    """`bridges_gaps` keeps a burst open across samples that were not classified."""
+
+    def __init__(self, naming: Naming, bridges_gaps: bool = False) -> None:
+        self._naming, self._bridges_gaps = naming, bridges_gaps
+        self._burst, self._rival = _Pool(), _Pool()
+        self._last: Decision | None = None
+
+    def push(self, decision: Decision) -> list[Burst]:
+        """Return the bursts that this decision shows to be over."""
+        if decision.confidence == min(decision.probabilities.values()):
+            # Too short to look at, or silent.
+            if self._last:
+                count = decision.start + decision.count - self._last.start
+                self._last = replace(self._last, count=count, reason=decision.reason)
+            is_silence = decision.reason in ("rule", "limit", "end")
+            return self.finish() if is_silence else []
+        if _leader(decision.probabilities) == NOISE:
+            return self.finish()
+        over = [] if self._is_continued_by(decision) else self.finish()
+        self._last, own = decision, _Pool.of(decision)
+        if self._burst.sure < SURE_DECISIONS or not own.sure or self._burst.allows(decision):
+            self._burst, self._rival = self._whole().joined(own), _Pool()
+        else:
+            self._rival = self._rival.joined(own)
+            if self._rival.sure >= SURE_DECISIONS:
+                over += self._burst.as_bursts(self._naming)
+                self._burst, self._rival = self._rival, _Pool()
+        return over + (self.finish() if decision.reason == "end" else [])
+
+    def so_far(self) -> Burst | None:
+        return next(iter(self._burst.as_bursts(self._naming)), None)
+
+    def finish(self) -> list[Burst]:
+        over = self._whole().as_bursts(self._naming)
+        self._burst, self._rival, self._last = _Pool(), _Pool(), None
+        return over
+
+    def _whole(self) -> _Pool:
+        return self._burst.joined(self._rival)
+
+    def _is_continued_by(self, decision: Decision) -> bool:
+        if (last := self._last) is None:
+            return True
+        gap = decision.start - last.start - last.count
+        if (gap > max(last.count, decision.count) and not self._bridges_gaps) or not _is_near(
+            last, decision
+        ):
+            return False
+        if last.reason != "reset":
+            return True
+        if self._burst.may_be_preamble_of(decision):
+            self._burst.discount()
+            return True
+        return self._whole().allows(decision)
 
 
 def _leader(probabilities: dict[str, float]) -> str:
@@ -75,16 +114,13 @@ def _leader(probabilities: dict[str, float]) -> str:
 
 
 def _is_near(last: Decision, decision: Decision) -> bool:
-    """In time, in frequency and in power."""
-    if decision.start - last.start - last.count > max(last.count, decision.count):
-        return False
-    if (
-        not (last.bandwidth and decision.bandwidth)
-        or last.center is None
-        or decision.center is None
-    ):
+    """In frequency, and across a reset in power too."""
+    here, there = (
+        each.center if each.frequency is None else each.frequency for each in (last, decision)
+    )
+    if not (last.bandwidth and decision.bandwidth) or here is None or there is None:
         return True
-    if abs(last.center - decision.center) > 0.6 * (last.bandwidth + decision.bandwidth):
+    if abs(here - there) > 0.6 * (last.bandwidth + decision.bandwidth):
         return False
     if last.reason != "reset" or last.snr_db is None or decision.snr_db is None:
         return True
@@ -102,6 +138,7 @@ class _Pool:
     sure: int = 0
     votes: dict[str, float] = field(default_factory=dict)
     witnesses: dict[str, tuple[float, Decision]] = field(default_factory=dict)
+    time: datetime | None = None
 
     @classmethod
     def of(cls, decision: Decision) -> _Pool:
@@ -114,6 +151,7 @@ class _Pool:
             sure=decision.confidence >= SURE and not is_carrier,
             votes={label: weight * each for label, each in decision.probabilities.items()},
             witnesses={decision.label: (weight, decision)},
+            time=decision.time,
         )
 
     def joined(self, later: _Pool) -> _Pool:
@@ -126,7 +164,7 @@ class _Pool:
         }
         votes = {label: each + later.votes[label] for label, each in self.votes.items()}
         counts = self.decisions + later.decisions, self.sure + later.sure
-        return _Pool(self.start, later.end, *counts, votes, self.witnesses | heavier)
+        return _Pool(self.start, later.end, *counts, votes, self.witnesses | heavier, self.time)
 
     def allows(self, decision: Decision) -> bool:
         """Whether the two could be of one signal. A keyed signal may idle on its carrier."""
@@ -142,14 +180,14 @@ class _Pool:
         self.votes = {label: CARRIER_WEIGHT**2 * each for label, each in self.votes.items()}
         self.witnesses, self.sure = {}, 0
 
-    def finish(self, naming: Naming) -> Iterator[Burst]:
+    def as_bursts(self, naming: Naming) -> list[Burst]:
         if not self.decisions:
-            return
+            return []
         shares = np.array(list(self.votes.values())) / sum(self.votes.values())
         label = str(naming.label(shares))
         heaviest = max(self.witnesses.values(), key=lambda each: each[0])
         witness = (heaviest if label == UNKNOWN else self.witnesses.get(label, heaviest))[1]
-        yield Burst(
+        burst = Burst(
             start=self.start,
             count=self.end - self.start,
             label=label,
@@ -159,4 +197,7 @@ class _Pool:
             bandwidth=witness.bandwidth,
             snr_db=witness.snr_db,
             symbol_rate=witness.symbol_rate,
+            time=self.time,
+            frequency=witness.frequency,
         )
+        return [burst]

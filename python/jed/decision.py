@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 Reason = Literal["rule", "limit", "reset", "end"]
 
@@ -31,3 +32,12 @@ class Decision:
     symbol_rate: float | None = None
     time: datetime | None = None
     frequency: float | None = None
+
+
+def to_json(fields: dict[str, Any]) -> str:
+    """One line, with times as ISO 8601."""
+    return json.dumps(fields, default=iso_time)
+
+
+def iso_time(time: datetime, precision: str = "microseconds") -> str:
+    return time.isoformat(timespec=precision).replace("+00:00", "Z")

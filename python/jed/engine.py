@@ -8,6 +8,7 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .anchor import Anchor
 from .decision import Decision, Reason
 from .errors import SettingError, check_count
 from .frames import FrameQueue
@@ -34,6 +35,7 @@ class Engine:
         holdoff: input samples to pass over after each decision.
         once: after a decision, wait for the next `reset`.
         first_sample: the index that decisions give to the first sample pushed.
+        keep_tuned: fill the list `tuned`.
         on_frames: called with each frame's end, as an input index, and its probabilities.
     """
 
@@ -50,6 +52,7 @@ class Engine:
         holdoff: int = 0,
         once: bool = False,
         first_sample: int = 0,
+        keep_tuned: bool = False,
         on_frames: Callable[[list[int], Floats], None] | None = None,
     ) -> None:
         self.model = load_model(model)
@@ -69,6 +72,10 @@ class Engine:
         self._lookahead = Lookahead(self.model, self.rule, self.naming)
         self.position = int(first_sample)
         """The index of the next input sample."""
+        self.anchor = Anchor()
+        """Gives decisions their time and RF frequency. Change it after a `reset`."""
+        self.tuned: list[Samples] | None = [] if keep_tuned else None
+        """What the model saw for each decision, in order, until the caller clears it."""
         self._restart(self.position)
         # What follows a decision in its piece is wasted by a pause, so pieces are then short.
         short = round(self._lookahead.call * self.model.stride * self._tuner.inputs_per_output)
@@ -91,7 +98,7 @@ class Engine:
         first, end = self.position, self.position + len(chunk)
         while (at := max(self.position, self._origin)) < end:
             self.position = min(end, at + self._piece)
-            piece = _sanitised(chunk[at - first : self.position - first])
+            piece = sanitised(chunk[at - first : self.position - first])
             self._frames.extend(self._tuner.push(piece))
             decisions += self._observe()
             while self._tuner.boundary is not None:
@@ -99,20 +106,23 @@ class Engine:
         self.position = end
         return decisions
 
-    def reset(self) -> list[Decision]:
-        """Close the open observation and forget the past, as after a retune or a gap."""
-        return self._close("reset")
+    def reset(self, skipped: int = 0) -> list[Decision]:
+        """Close the open observation and forget the past, as after a retune or a gap.
+
+        `skipped` samples are counted as having gone by unseen.
+        """
+        return self._close("reset", skipped)
 
     def finish(self) -> list[Decision]:
         """Close the open observation because the input has ended."""
         return self._close("end")
 
-    def _close(self, reason: Reason) -> list[Decision]:
+    def _close(self, reason: Reason, skipped: int = 0) -> list[Decision]:
         end = self.position
         self._frames.extend(self._tuner.flush())
         decisions = self._observe() + self._cut_short(end, reason)
-        self.position = end
-        self._restart(end)
+        self.position = end + skipped
+        self._restart(self.position)
         return decisions
 
     def _pass_boundary(self, at: int) -> list[Decision]:
@@ -135,6 +145,7 @@ class Engine:
             self._frames.pad()
             if len(self._frames):
                 self._step(end)
+        self._shown.append(self._frames.rest())
         return [self._decision(end, reason)]
 
     def _restart(self, origin: int) -> None:
@@ -149,6 +160,7 @@ class Engine:
         self._start = start
         self._state = self._blank_state
         self._watch: Watch | None = None
+        self._shown: list[Samples] = []
         self._seen = 0
         self._heard = False
         self._latest: Floats | None = None
@@ -191,7 +203,9 @@ class Engine:
         self._heard = self._heard or frames.heard_anything(used)
         self._latest = probabilities[-1]
         self._seen += used
-        frames.pop(used)
+        shown = frames.pop(used)
+        if self.tuned is not None:
+            self._shown.append(shown)
         return "rule" if met else "limit" if used == allowed else None
 
     def _run(self, most: int, deferred: int) -> tuple[Floats, bool]:
@@ -221,6 +235,9 @@ class Engine:
         def in_hertz(cycles: float | None) -> float | None:
             return cycles and float(cycles * tuning.sample_rate)
 
+        if self.tuned is not None:
+            self.tuned.append(np.concatenate(self._shown))
+        center = in_hertz(measured.center) if tuning.center is None else tuning.center
         return Decision(
             start=self._start,
             count=end - self._start,
@@ -228,14 +245,16 @@ class Engine:
             confidence=max(values),
             probabilities=dict(zip(labels, values, strict=True)),
             reason=reason,
-            center=in_hertz(measured.center) if tuning.center is None else tuning.center,
+            center=center,
             bandwidth=tuning.bandwidth or in_hertz(measured.bandwidth),
             snr_db=measured.snr_db,
             symbol_rate=in_hertz(measured.symbol_rate) or tuning.symbol_rate,
+            time=self.anchor.time_at(self._start),
+            frequency=self.anchor.frequency_at((center or 0) / tuning.sample_rate),
         )
 
 
-def _sanitised(piece: np.ndarray) -> Samples:
+def sanitised(piece: np.ndarray) -> Samples:
     """Replace NaN, infinite and absurd samples by zero, so that they poison nothing."""
     with np.errstate(over="ignore"):
         samples = np.ascontiguousarray(piece, np.complex64)

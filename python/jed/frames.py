@@ -42,10 +42,17 @@ class FrameQueue:
         return self._described[:, :frames]
 
     def heard_anything(self, frames: int) -> bool:
-        own = self._samples[self._model.context :]
+        own = self.rest()
         return bool(own[0] or own[: frames * self._model.stride].any())
 
-    def pop(self, frames: int) -> None:
+    def pop(self, frames: int) -> Samples:
+        """Drop the next frames, and return their samples."""
+        count = frames * self._model.stride
+        own = self.rest()[:count]
         self._described = self._described[:, frames:]
-        self._samples = self._samples[frames * self._model.stride :]
-        self.position += frames * self._model.stride
+        self._samples = self._samples[count:]
+        self.position += count
+        return own
+
+    def rest(self) -> Samples:
+        return self._samples[self._model.context :]

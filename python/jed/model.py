@@ -51,7 +51,7 @@ class Model:
     """
 
     def __init__(self, path: Path) -> None:
-        self.name = path.stem
+        self.name, self.path = path.stem, path
         try:
             self._session = open_session(path)
             entries = self._session.get_modelmeta().custom_metadata_map

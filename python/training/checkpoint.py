@@ -71,5 +71,5 @@ def load_checkpoint(
 
 def _training_keys(recipe: Recipe) -> dict[str, Any]:
     keys = asdict(recipe)
-    names = [*TRAINING_KEYS, "pool"] if recipe.pool else TRAINING_KEYS
+    names = TRAINING_KEYS + [name for name in ("pool", "recordings") if keys[name]]
     return json.loads(json.dumps({name: keys[name] for name in names}))

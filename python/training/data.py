@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 import torch
@@ -11,6 +12,8 @@ from torch.utils.data import Dataset
 
 from ..synthesis import Scenario
 from .mixture import Mixture, as_mixture, draw_examples
+
+SAMPLE_BATCHES = 16
 
 
 class SignalBatches(Dataset[tuple[Tensor, Tensor]]):
@@ -42,6 +45,12 @@ class SignalBatches(Dataset[tuple[Tensor, Tensor]]):
 
     def __len__(self) -> int:
         return self.steps
+
+    def sample(self) -> Tensor:
+        """IQ of the longest length, for a network to prepare itself on."""
+        longest = copy(self)
+        longest.lengths, longest.steps = [max(self.lengths)], SAMPLE_BATCHES
+        return torch.cat([longest[index][0] for index in range(SAMPLE_BATCHES)])
 
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
         index = range(self.steps)[index]

@@ -92,13 +92,30 @@ def _trace(
             tuple(inputs.values()),
             file,  # type: ignore[arg-type]
             dynamo=False,
-            do_constant_folding=False,  # so that weights keep their names, and can be read back
             opset_version=OPSET,
             input_names=list(inputs),
             output_names=outputs,
             dynamic_axes=axes,
         )
-    return onnx.load_from_string(file.getvalue())
+    graph = onnx.load_from_string(file.getvalue())
+    _shorten_names(graph.graph)
+    return graph
+
+
+def _shorten_names(graph: onnx.GraphProto) -> None:
+    """The exporter's paths are a tenth of a file. A layer's is kept, to read it back by."""
+    weights, outputs = (
+        {each.name for each in group} for group in (graph.initializer, graph.output)
+    )
+    if any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
+        return  # a branch refers to the outer names
+    made = [name for node in graph.node for name in node.output if name and name not in outputs]
+    short = {name: f"t{number}" for number, name in enumerate(made)}
+    for node in graph.node:
+        if weights.isdisjoint(node.input):
+            node.ClearField("name")
+        node.input[:] = [short.get(name, name) for name in node.input]
+        node.output[:] = [short.get(name, name) for name in node.output]
 
 
 def _check_parity(network: StreamingNetwork, model: Model) -> None:

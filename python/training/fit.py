@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import torch
 from torch import Tensor, distributed, nn
@@ -17,15 +17,20 @@ from ..errors import JedError, SettingError
 from .checkpoint import load_checkpoint, save_checkpoint
 from .data import SignalBatches
 from .networks import StreamingNetwork, build_network
-from .pool import Pool, PooledBatches
+from .pool import Pool, PooledBatches, Supply
 from .recipe import Recipe
 
 CHECKPOINT_SECONDS = 30
 WARM_UP_STEPS = 50
 DECAY_SHARE = 0.6  # of the run, over which the learning rate falls to zero
-PREPARATION_BATCHES = 16
 
-Batches = SignalBatches | PooledBatches
+
+class Batches(Protocol):
+    """Each is IQ, targets for the whole or for each frame, and perhaps the network's measures."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int) -> tuple[Tensor, ...]: ...
+    def sample(self) -> Tensor: ...
 
 
 def fit(
@@ -39,24 +44,68 @@ def fit(
 
     A recipe's pool of tuned examples is kept in the folder `pool`, or else beside the checkpoint.
     """
-    rank, processes = 0, 1
-    if distributed.is_initialized():
-        rank, processes = distributed.get_rank(), distributed.get_world_size()
     torch.manual_seed(recipe.seed)
     network = build_network(len(recipe.labels), **recipe.network)
+    if not recipe.pool:
+        return optimise(
+            network, _stage_batches(recipe, network), recipe, checkpoint, device, progress
+        )
+    stages = [
+        pooled_batches(
+            Supply.generated(recipe, stage),
+            recipe,
+            number,
+            network,
+            pool or pool_beside(checkpoint),
+            progress,
+        )
+        for number, stage in enumerate(recipe.stages)
+    ]
+    return optimise(network, stages, recipe, checkpoint, device, progress)
+
+
+def pool_beside(checkpoint: Path) -> Path:
+    return checkpoint.with_suffix("").with_suffix(".pool")
+
+
+def pooled_batches(
+    supply: Supply,
+    recipe: Recipe,
+    stage_number: int,
+    network: StreamingNetwork,
+    folder: Path,
+    progress: bool,
+) -> PooledBatches:
+    """Fill a pool, with each process making its share, and draw a stage's batches from it."""
+    (rank, processes), stage = _place(), recipe.stages[stage_number]
+    pool = Pool(folder, supply, recipe, network)
+    pool.fill(range(rank, pool.shards, processes), progress and not rank)
+    if processes > 1:
+        distributed.barrier()
+    batch, seed = -(-stage.batch // processes), (recipe.seed, stage_number, rank)
+    return PooledBatches(
+        pool, network, steps=stage.steps, batch=batch, longest=recipe.max_samples, seed=seed
+    )
+
+
+def optimise(
+    network: StreamingNetwork,
+    stages: Sequence[Batches],
+    recipe: Recipe,
+    checkpoint: Path,
+    device: torch.device,
+    progress: bool,
+    is_new: bool = True,
+) -> StreamingNetwork:
+    """Take the recipe's steps. A new network is first prepared on the last stage's data."""
+    rank, processes = _place()
     hidden = rank > 0 or not progress
-    stages: Sequence[Batches]
-    if recipe.pool:
-        folder = pool or checkpoint.with_suffix("").with_suffix(".pool")
-        stages = _pooled_batches(recipe, network, folder, rank, processes, not hidden)
-    else:
-        stages = _stage_batches(recipe, network, rank, processes)
     optimisers = _optimisers(network.to(device), recipe)
+    first = 0
     if checkpoint.exists():
         first = load_checkpoint(checkpoint, recipe, network, optimisers)
-    else:
-        first = 0
-        network.prepare(_preparation_sample(stages[-1]).to(device))
+    elif is_new:
+        network.prepare(stages[-1].sample().to(device))
     trained: nn.Module = DistributedDataParallel(network) if processes > 1 else network
 
     saved_at = time.monotonic()
@@ -80,6 +129,13 @@ def fit(
     return network.cpu().eval()
 
 
+def _place() -> tuple[int, int]:
+    """This process's rank, and how many there are."""
+    if distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
 def _optimisers(network: nn.Module, recipe: Recipe) -> list[Optimizer]:
     # Muon gets an LSTM off chance far sooner than Adam does, but is for wide matrices only.
     matrices: list[nn.Parameter] = []
@@ -96,9 +152,8 @@ def _optimisers(network: nn.Module, recipe: Recipe) -> list[Optimizer]:
     return optimisers
 
 
-def _stage_batches(
-    recipe: Recipe, network: StreamingNetwork, rank: int, processes: int
-) -> list[SignalBatches]:
+def _stage_batches(recipe: Recipe, network: StreamingNetwork) -> list[SignalBatches]:
+    rank, processes = _place()
     for stage in recipe.stages:
         if any(length % network.stride for length in stage.lengths):
             raise SettingError(f"lengths must be multiples of the stride, {network.stride}")
@@ -116,42 +171,6 @@ def _stage_batches(
     ]
 
 
-def _pooled_batches(
-    recipe: Recipe,
-    network: StreamingNetwork,
-    folder: Path,
-    rank: int,
-    processes: int,
-    progress: bool,
-) -> list[PooledBatches]:
-    stages = []
-    for number, stage in enumerate(recipe.stages):
-        pool = Pool(folder, recipe, stage, network)
-        pool.fill(range(rank, pool.shards, processes), progress)
-        if processes > 1:
-            distributed.barrier()
-        stages.append(
-            PooledBatches(
-                pool,
-                network,
-                len(recipe.labels),
-                steps=stage.steps,
-                batch=-(-stage.batch // processes),
-                longest=recipe.max_samples,
-                seed=(recipe.seed, number, rank),
-            )
-        )
-    return stages
-
-
-def _preparation_sample(batches: Batches) -> Tensor:
-    if isinstance(batches, PooledBatches):
-        return batches.sample(128 * PREPARATION_BATCHES)
-    longest = copy.copy(batches)
-    longest.lengths, longest.steps = [max(batches.lengths)], PREPARATION_BATCHES
-    return torch.cat([longest[index][0] for index in range(PREPARATION_BATCHES)])
-
-
 def _batches_from(stages: Sequence[Batches], first: int) -> Iterator[tuple[Tensor, ...]]:
     for batches in stages:
         yield from (batches[index] for index in range(max(first, 0), len(batches)))
@@ -159,7 +178,11 @@ def _batches_from(stages: Sequence[Batches], first: int) -> Iterator[tuple[Tenso
 
 
 def _loss(logits: Tensor, targets: Tensor, kind: str) -> Tensor:
-    by_frame = -(logits.log_softmax(2) * targets[:, None]).sum(2).mean(0)
+    by_frame = (
+        -(logits.log_softmax(2) * (targets if targets.ndim == 3 else targets[:, None]))
+        .sum(2)
+        .mean(0)
+    )
     if kind == "last":
         return by_frame[-1]
     if kind == "ramp":

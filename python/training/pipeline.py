@@ -40,10 +40,7 @@ def train(
     """
     output = Path(output)
     refuse_existing(output)
-    if threads is not None:
-        check_count("threads", threads, 1, 4096)
-        torch.set_num_threads(threads)
-    with _process_group(device) as chosen:
+    with training_on(device, threads) as chosen:
         network = fit(recipe, output.with_suffix(".checkpoint.npz"), chosen, progress, pool)
     if int(os.environ.get("RANK", 0)) > 0:
         return None
@@ -75,7 +72,10 @@ def train(
 
 
 @contextmanager
-def _process_group(device: str) -> Iterator[torch.device]:
+def training_on(device: str, threads: int | None) -> Iterator[torch.device]:
+    if threads is not None:
+        check_count("threads", threads, 1, 4096)
+        torch.set_num_threads(threads)
     cuda = device != "cpu" and torch.cuda.is_available()
     if device == "cuda" and not cuda:
         raise SettingError("PyTorch finds no CUDA device here; use --device cpu")

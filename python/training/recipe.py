@@ -58,6 +58,8 @@ class Recipe:
     pool: int = 0
     least_confidence: float = 0.0
     rule: str | None = None
+    recordings: str | None = None
+    """In place of generated data: the identity of a user's own, and of any model started from."""
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0)
@@ -73,14 +75,15 @@ class Recipe:
             parse_rule(self.rule)
         if self.loss not in LOSSES:
             raise SettingError(f"loss must be one of {', '.join(LOSSES)}, not {self.loss!r}")
-        if Scenario(modulations=self.labels).labels != self.labels:
+        if not self.recordings and Scenario(modulations=self.labels).labels != self.labels:
             raise SettingError(f"spell the labels as {Scenario(modulations=self.labels).labels}")
         if len(set(self.labels)) < max(2, len(self.labels)):
             raise SettingError("labels must be two or more different modulations")
         if not self.stages:
             raise SettingError("a recipe needs at least one [[stages]] table")
         for weights in [stage.data for stage in self.stages] + [self.validation_data]:
-            self.mixture(weights)
+            if not self.recordings:
+                self.mixture(weights)
 
     @property
     def steps(self) -> int:
@@ -108,6 +111,8 @@ def load_recipe(name: str | Path) -> Recipe:
         raise SettingError(f"there is no recipe {name}; give a file or one of {', '.join(shipped)}")
     try:
         keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if "recordings" in keys:
+            raise SettingError("give recordings with --data, not in a recipe")
         return Recipe(**{**keys, "stages": [Stage(**stage) for stage in keys.get("stages", [])]})
     except (JedError, tomllib.TOMLDecodeError, UnicodeError, TypeError, AttributeError) as error:
         raise SettingError(f"{path}: {str(error).replace('.__init__()', '')}") from None

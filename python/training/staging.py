@@ -12,26 +12,22 @@ from onnx import TensorProto, helper, numpy_helper
 
 from ..model import ADVANCE, DESCRIBE, FRAMES, GIVEN_FRAMES
 
-LARGE_BYTES = 10_000
-
 
 def join_stages(describe: onnx.ModelProto, advance: onnx.ModelProto) -> onnx.ModelProto:
     results = [output.name for output in advance.graph.output]
-    branches = _as_branch(describe.graph, DESCRIBE), _as_branch(advance.graph, ADVANCE)
-    shared = _share_tables(*branches)
     nodes = [
         helper.make_node(
             "If",
             [DESCRIBE],
             [FRAMES],
-            then_branch=branches[0],
+            then_branch=_as_branch(describe.graph, DESCRIBE),
             else_branch=_skipping([helper.make_node("Identity", [GIVEN_FRAMES], ["given"])]),
         ),
         helper.make_node(
             "If",
             [ADVANCE],
             results,
-            then_branch=branches[1],
+            then_branch=_as_branch(advance.graph, ADVANCE),
             else_branch=_skipping(
                 [helper.make_node("Identity", ["nothing"], [f"no_{name}"]) for name in results]
             ),
@@ -52,37 +48,11 @@ def join_stages(describe: onnx.ModelProto, advance: onnx.ModelProto) -> onnx.Mod
         [
             numpy_helper.from_array(value, name)
             for name, value in {**defaults, "nothing": nothing}.items()
-        ]
-        + shared,
+        ],
     )
     return helper.make_model(
         graph, opset_imports=advance.opset_import, ir_version=advance.ir_version
     )
-
-
-def _share_tables(*branches: onnx.GraphProto) -> list[onnx.TensorProto]:
-    """Remove each large constant that every branch holds, so that the file keeps it once."""
-    constants = [
-        {
-            node.attribute[0].t.SerializeToString(): node
-            for node in branch.node
-            if node.op_type == "Constant"
-        }
-        for branch in branches
-    ]
-    shared: list[onnx.TensorProto] = []
-    for content in constants[0]:
-        if len(content) > LARGE_BYTES and all(content in each for each in constants):
-            shared.append(TensorProto.FromString(content))
-            shared[-1].name = f"table_{len(shared)}"
-            for branch, own in zip(branches, constants, strict=True):
-                old = own[content].output[0]
-                for node in branch.node:
-                    node.input[:] = [
-                        shared[-1].name if name == old else name for name in node.input
-                    ]
-                branch.node.remove(own[content])
-    return shared
 
 
 def _as_branch(graph: onnx.GraphProto, name: str) -> onnx.GraphProto:

@@ -49,9 +49,7 @@ def add_stop_rule(
     """Copy any model that meets the contract to `output`, with a stop rule fitted on `data`."""
     model = load_model(Path(source))
     mixture = as_mixture(data)
-    frames = whole_frames(max_samples, model.stride)
-    spacing = whole_frames(frames, MOST_CHECKPOINTS)
-    length = whole_frames(frames, spacing) * spacing * model.stride
+    spacing, length = checkpoints_for(max_samples, model.stride)
     # No training batch has this key, so these examples are fresh.
     random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[0, 0]))
     outputs, targets = [], []
@@ -61,7 +59,18 @@ def add_stop_rule(
         targets.append(wanted)
     fit = fit_stop_rule(np.concatenate(outputs), np.concatenate(targets), model.stride, spacing)
 
-    graph = onnx.load(source)
+    return with_stop_fit(source, output, fit)
+
+
+def checkpoints_for(max_samples: int, stride: int) -> tuple[int, int]:
+    """The frames between checkpoints, and the samples up to the last."""
+    frames = whole_frames(max_samples, stride)
+    spacing = whole_frames(frames, MOST_CHECKPOINTS)
+    return spacing, whole_frames(frames, spacing) * spacing * stride
+
+
+def with_stop_fit(source: Path | str, output: Path | str, fit: StopFit) -> Model:
+    model, graph = load_model(Path(source)), onnx.load(source)
     entries = {entry.key: entry.value for entry in graph.metadata_props}
     onnx.helper.set_model_props(
         graph, {**entries, KEY: replace(model.metadata, stop=fit).to_json()}

@@ -20,6 +20,7 @@ WITHOUT_SYMBOLS = ("OFDM", "LoRa", "AM", "SSB", "FM", "CW", "DSB", NOISE)
 WITH_CARRIER = ("OOK", "AM", "CW")
 LONGEST_INPUT = 1 << 18
 FEWEST_SAMPLES = 64
+LEAST_SIDEBANDS = 0.002  # of the power, noise included
 EARLIEST_SPLIT = 1024  # samples; a first observation lasts at least about this long
 
 Truth = dict[str, Any]
@@ -84,4 +85,14 @@ def _label(segment: Segment, truth: Truth) -> str | None:
         return NOISE if segment.start < end - 512 or segment.start > end + 4096 else None
     if truth["label"] == "OFDM" and segment.measured.symbol_rate is None:
         return None  # without its prefix, it must not be told from noise by guesswork
+    if truth["label"] in ("AM", "FM") and _shows_only_a_tone(segment):
+        return None  # in a pause, and tuned as a bare carrier is
     return truth["label"] if heard * width > 20 else None
+
+
+def _shows_only_a_tone(segment: Segment) -> bool:
+    power = (
+        np.abs(np.fft.fft(segment.samples[:1024] * np.hanning(len(segment.samples[:1024])))) ** 2
+    )
+    around = np.roll(power, 16 - power.argmax())
+    return bool(around[:33].sum() > (1 - LEAST_SIDEBANDS) * power.sum())

@@ -22,7 +22,7 @@ struct burst_truth {
     double carrier_drift, clock_error, phase_noise, echo, passband, onset;
     double snr_basis, placement, doppler, duration;
     double pulse, index, keying, chirp, subcarriers, cyclic_prefix, spreading_factor, audio;
-    double data, preamble, noise_band;
+    double payload, preamble, noise_band;
     double compression, multipath, fading, adjacent, adjacent_gap;
     double noise_slope, impulses, channel_filter, agc_pumping, iq_imbalance, dc_offset;
     double clipping, bits;

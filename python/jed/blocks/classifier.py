@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 import threading
-import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -13,28 +13,25 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from ..anchor import Anchor
 from ..decision import Decision
 from ..engine import Engine
 from ..model import DEFAULT_MODEL, Model, Samples, load_model
 from ..rules import Rule
-from .messages import DECISION_TAG, to_pmt
+from .base import WORK_CALLED_PRODUCE, Block
+from .messages import DECISION_TAG, anchor_after, to_pmt
 from .queues import ProbabilityTrace, SampleQueue
 
 DECISIONS_PORT, RESET_PORT = pmt.intern("decisions"), pmt.intern("reset")
 RESET_TAGS = ("rx_freq", "rx_rate", "rx_time")
 END_TAG = "rx_eob"
-BUFFER_ITEMS = 1 << 17
-WORK_DONE = -1
 
-# A Python block is not told that its input has ended, so held samples are let go after a silence.
+# Without input for this long, held samples are let go.
 LAST_SAMPLE_WAIT_S = 0.01
 OBSERVATION_WAIT_S = 1.0
 
-# A flowgraph holds no Python reference to its blocks, and crashes if one has been collected.
-_in_use: set[classifier] = set()
 
-
-class classifier(gr.basic_block):
+class classifier(Block):
     """Passes complex samples and their tags through, and says what the signal is.
 
     Each decision is the tag `jed_decision` on the last sample of its observation, and a message
@@ -49,6 +46,7 @@ class classifier(gr.basic_block):
         once_per_burst: after a decision, wait for the next reset.
         tag_start: hold the stream back so that the tag lands on the observation's first sample.
         probabilities: add an output of the running probabilities, a float vector a sample.
+        baseband: add a last output of the tuned samples, each observation tagged on its first.
         on_decision: called with each Decision, on the block's thread.
     """
 
@@ -67,14 +65,18 @@ class classifier(gr.basic_block):
         once_per_burst: bool = False,
         tag_start: bool = False,
         probabilities: bool = False,
+        baseband: bool = False,
         on_decision: Callable[[Decision], object] | None = None,
     ) -> None:
         loaded = load_model(model)
         outputs = [np.complex64, *([(np.float32, len(loaded.labels))] if probabilities else [])]
-        super().__init__("jed_classifier", [np.complex64], outputs)
+        super().__init__(
+            "jed_classifier", [np.complex64], outputs + [np.complex64] * bool(baseband)
+        )
+        self._baseband_port = len(outputs) if baseband else None
+        if baseband:
+            self.set_tag_propagation_policy(gr.TPP_DONT)  # input tags have no place on the baseband
         self.labels = loaded.labels
-        self.error: Exception | None = None
-        """What stopped the block, if anything did; `run` raises it."""
         self._settings: dict[str, Any] = {
             "model": loaded,
             "rule": rule,
@@ -90,111 +92,111 @@ class classifier(gr.basic_block):
         self._tag_start, self._on_decision = tag_start, on_decision
         self._traces = probabilities
         self._lock = threading.Lock()
-        self._reset_asked = False
-        self._begin_stream()
+        self._reset_asked: str | None = None
+        self.begin_stream()
 
         self.message_port_register_out(DECISIONS_PORT)
         self.message_port_register_in(RESET_PORT)
         self.set_msg_handler(RESET_PORT, self.reset)
-        for port in range(len(outputs)):  # the form without a port logs to standard output
-            self.set_min_output_buffer(port, BUFFER_ITEMS)
-        self._ask_for_a_long_input_buffer()
 
     def reset(self, message: Any = None) -> None:
         """Start a new observation at the next sample."""
-        self._reset_asked = True
+        self._reset_asked = "message"
 
     def update(self, **settings: Any) -> None:
         """Change `rule`, `labels`, `holdoff` or the tuning, and start a new observation."""
         with self._lock:
             changed = {**self._settings, **settings, "model": self._settings["model"]}
             Engine(**changed)  # so that a bad setting is refused here and not in the flowgraph
-            self._settings, self._reset_asked = changed, True
-
-    def to_basic_block(self) -> Any:
-        _in_use.add(self)
-        return super().to_basic_block()
-
-    def start(self) -> bool:
-        _in_use.add(self)
-        self.set_relative_rate(1, 1)
-        if self._engine.position and self.nitems_read(0) == self.nitems_written(0) == 0:
-            self._begin_stream()  # a flowgraph that is run again counts from zero
-        return True
-
-    def stop(self) -> bool:
-        self._ask_for_a_long_input_buffer()
-        _in_use.discard(self)
-        return True
+            self._settings, self._reset_asked = changed, self._reset_asked or "update"
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if self._written < self._engine.position else 1]
+        return [0 if self._written < self._engine.position or self._baseband else 1]
 
-    def general_work(self, input_items: list[Samples], output_items: list[Any]) -> int:
-        try:
-            # Input waits while the output is backed up, so what is held stays bounded.
-            room = len(output_items[0]) - (self._released - self._written)
-            if room > 0 and len(input_items[0]):
-                self._take(input_items[0][:room])
-            elif self._released == self._written:
-                self._wait()
-            return self._give(output_items)
-        except Exception as error:  # raising here would hang the flowgraph
-            self.error = error
-            print(f"jed.classifier stopped: {error}", file=sys.stderr)
-            return WORK_DONE
+    def step(self, input_items: list[Samples], output_items: list[Any]) -> int:
+        # Input waits while an output is backed up, so what is held stays bounded.
+        room = len(output_items[0]) - max(self._released - self._written, len(self._baseband))
+        if room > 0 and len(input_items[0]):
+            self._take(input_items[0][:room])
+        elif self._released == self._written and not self._baseband:
+            self._wait()
+        count = self._give(output_items)
+        if self._baseband_port is None:
+            return count
+        tuned = min(len(self._baseband), len(output_items[-1]))
+        self._baseband.take_into(output_items[-1][:tuned])
+        for port in range(len(output_items)):
+            self.produce(port, tuned if port == self._baseband_port else count)
+        return WORK_CALLED_PRODUCE
 
-    def _ask_for_a_long_input_buffer(self) -> None:
-        # Short calls are slow, and GNU Radio sizes the buffer before a block by its decimation.
-        # So this block claims to decimate, until the buffers exist and it is started.
-        self.set_relative_rate(1, BUFFER_ITEMS // 2)
-
-    def _begin_stream(self) -> None:
+    def begin_stream(self) -> None:
         self._trace = ProbabilityTrace(len(self.labels)) if self._traces else None
-        self._held = SampleQueue()
+        self._held, self._baseband = SampleQueue(), SampleQueue()
+        self._anchor = Anchor()
         self._engine = self._new_engine(0)
         self._released = self._written = 0
-        self._input_at = 0.0
 
     def _new_engine(self, first_sample: int) -> Engine:
         on_frames = self._trace.put if self._trace else None
-        return Engine(**self._settings, first_sample=first_sample, on_frames=on_frames)
+        keep_tuned = self._baseband_port is not None
+        return Engine(
+            **self._settings, first_sample=first_sample, keep_tuned=keep_tuned, on_frames=on_frames
+        )
 
     def _take(self, samples: Samples) -> None:
         with self._lock:
-            asked, self._reset_asked = self._reset_asked, False
+            asked, self._reset_asked = self._reset_asked, None
         if asked:
             self._close(is_reset=True)
             self._engine = self._new_engine(self._engine.position)
+            # A message may stand for a retune that made no tag.
+            self._set_anchor(
+                replace(self._anchor, frequency=None) if asked == "message" else self._anchor
+            )
+        tags = self.get_tags_in_window(0, 0, len(samples))
+        if self._baseband_port is not None:
+            self._pass_on(tags)
         engine, first = self._engine, self._engine.position
         ended = False
-        for at, is_reset in self._cuts(len(samples)):
+        for (at, is_reset), said in self._cuts(tags):
             self._report(engine.push(samples[engine.position - first : at]))
             self._close(is_reset)
+            if said.keys() & RESET_TAGS:
+                self._set_anchor(anchor_after(said, first + at, self._anchor))
             ended = at == len(samples)
         self._report(engine.push(samples[engine.position - first :]))
         self._held.put(samples)
-        self.consume(0, len(samples))
-        self._input_at = time.monotonic()
+        self.take_input(len(samples))
         # The newest sample stays back, since a reset on the next one would put a tag on it.
         newest = engine.position - (not ended)
         self._released = max(self._released, engine.settled if self._tag_start else newest)
 
-    def _cuts(self, count: int) -> list[tuple[int, bool]]:
-        """Where tags end an observation in the next samples, and whether by a reset."""
-        first, cuts = self.nitems_read(0), set()
-        for tag in self.get_tags_in_window(0, 0, count):
+    def _cuts(self, tags: list[Any]) -> list[tuple[tuple[int, bool], dict[str, Any]]]:
+        """Where tags end an observation, whether by a reset, and those tags' values."""
+        first = self.nitems_read(0)
+        cuts: defaultdict[tuple[int, bool], dict[str, Any]] = defaultdict(dict)
+        for tag in tags:
             key = str(tag.key)
             if key in self._reset_keys:
-                cuts.add((tag.offset - first, True))
+                cuts[tag.offset - first, True][key] = tag.value
             if key == END_TAG:
-                cuts.add((tag.offset - first + 1, False))
-        return sorted(cuts)
+                cuts[tag.offset - first + 1, False][key] = tag.value
+        return sorted(cuts.items(), key=lambda each: each[0])
+
+    def _set_anchor(self, anchor: Anchor) -> None:
+        # The rate that was given wins, because a tag's passes through a resampler unchanged.
+        rate = self._settings["sample_rate"]
+        self._anchor = anchor
+        self._engine.anchor = anchor if rate == 1 else replace(anchor, sample_rate=rate)
+
+    def _pass_on(self, tags: list[Any]) -> None:
+        shift = self.nitems_written(0) - self._written + self._engine.position - self.nitems_read(0)
+        for port in range(self._baseband_port or 0):
+            for tag in tags:
+                self.add_item_tag(port, tag.offset + shift, tag.key, tag.value, tag.srcid)
 
     def _wait(self) -> None:
-        silence = time.monotonic() - self._input_at
-        if silence < (OBSERVATION_WAIT_S if self._tag_start else LAST_SAMPLE_WAIT_S):
-            time.sleep(min(silence / 2, 0.002))
+        if not self.has_waited(OBSERVATION_WAIT_S if self._tag_start else LAST_SAMPLE_WAIT_S):
             return
         if self._tag_start:
             self._close(is_reset=False)
@@ -217,6 +219,14 @@ class classifier(gr.basic_block):
             publish(DECISIONS_PORT, value)
             if self._on_decision:
                 self._on_decision(decision)
+        if self._baseband_port is not None and self._engine.tuned is not None:
+            for decision, tuned in zip(decisions, self._engine.tuned, strict=True):
+                start = self.nitems_written(self._baseband_port) + len(self._baseband)
+                if len(tuned):
+                    value = to_pmt(replace(decision, start=start, count=len(tuned)))
+                    add_tag(self._baseband_port, start, DECISION_TAG, value)
+                    self._baseband.put(tuned)
+            self._engine.tuned.clear()
 
     def _give(self, output_items: list[Any]) -> int:
         count = min(self._released - self._written, len(output_items[0]))

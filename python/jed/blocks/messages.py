@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import fields
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
 import pmt
 
+from ..anchor import Anchor
 from ..decision import Decision
 
 DECISION_TAG = pmt.intern("jed_decision")
 
 _KEYS = {field.name: pmt.intern(field.name) for field in fields(Decision)}
+RX_RATE, RX_FREQ, RX_TIME, RX_EOB = map(pmt.intern, ("rx_rate", "rx_freq", "rx_time", "rx_eob"))
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# A radio without a reference counts from when it was switched on, which is not UTC.
+EARLIEST_UTC_S, LATEST_UTC_S = 946_684_800, 1 << 35
+
 _MEASURED = ("center", "bandwidth", "snr_db", "symbol_rate", "frequency")
 
 
@@ -24,6 +32,7 @@ def to_pmt(decision: Decision) -> Any:
     probabilities = list(decision.probabilities.values())
     for name, item in (
         ("probabilities", pmt.init_f32vector(len(probabilities), probabilities)),
+        ("time", time_to_pmt(decision.time) if decision.time else pmt.PMT_NIL),
         ("confidence", pmt.from_double(decision.confidence)),
         ("count", pmt.from_long(decision.count)),
         ("start", pmt.from_long(decision.start)),
@@ -33,10 +42,37 @@ def to_pmt(decision: Decision) -> Any:
     return value
 
 
+def time_to_pmt(time: datetime) -> Any:
+    """As `rx_time` has it: whole seconds since 1970, and their fraction."""
+    seconds = max(0, (time - EPOCH) // timedelta(seconds=1))
+    return pmt.make_tuple(pmt.from_uint64(seconds), pmt.from_double(time.microsecond / 1e6))
+
+
+def anchor_after(tags: dict[str, Any], start: int, before: Anchor) -> Anchor:
+    """What a source's tags on sample `start` say. Without a time, a gap's length is lost."""
+    frequency, rate = (_number(tags.get(key)) for key in ("rx_freq", "rx_rate"))
+    stamp, time = tags.get("rx_time"), None
+    if stamp is not None and pmt.is_tuple(stamp) and pmt.length(stamp) == 2:
+        seconds, fraction = (_number(pmt.tuple_ref(stamp, at)) or 0 for at in (0, 1))
+        if EARLIEST_UTC_S < seconds + fraction < LATEST_UTC_S:
+            time = EPOCH + timedelta(seconds=seconds) + timedelta(seconds=fraction)
+    return Anchor(
+        start,
+        time,
+        before.frequency if frequency is None else frequency,
+        rate or before.sample_rate,
+    )
+
+
+def _number(value: Any) -> float | None:
+    number = None if value is None or pmt.is_tuple(value) else pmt.to_python(value)
+    return float(number) if isinstance(number, int | float) and math.isfinite(number) else None
+
+
 # Every call into pmt is slow, and these fields seldom change. A pmt dict is never altered in place.
 @lru_cache(maxsize=256)
 def _shared_fields(label: str, reason: str, *measured: float | None) -> Any:
-    value = pmt.dict_add(pmt.make_dict(), _KEYS["time"], pmt.PMT_NIL)
+    value = pmt.make_dict()
     for name, number in zip(_MEASURED, measured, strict=True):
         item = pmt.PMT_NIL if number is None else pmt.from_double(number)
         value = pmt.dict_add(value, _KEYS[name], item)

@@ -1,4 +1,4 @@
-"""What the classifier block has taken in but not yet passed on."""
+"""What a block has taken in but not yet passed on."""
 
 from __future__ import annotations
 
@@ -14,11 +14,17 @@ class SampleQueue:
 
     def __init__(self) -> None:
         self._chunks: deque[Samples] = deque()
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
 
     def put(self, samples: Samples) -> None:
+        self._count += len(samples)
         self._chunks.append(samples.copy())
 
     def take_into(self, out: Samples) -> None:
+        self._count -= len(out)
         while len(out):
             chunk = self._chunks.popleft()
             if len(chunk) > len(out):

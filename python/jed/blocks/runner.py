@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from gnuradio import gr
 
 if TYPE_CHECKING:
-    from .classifier import classifier
+    from .base import Block
 
 POLL_S = 0.05
 
 
-def run(flowgraph: gr.top_block, *classifiers: classifier) -> None:
+def run(flowgraph: gr.top_block, *blocks: Block) -> None:
     """Run until the flowgraph ends, from the main thread.
 
-    Raises what stopped any of `classifiers`, or KeyboardInterrupt after SIGINT or SIGTERM.
+    Raises what stopped any of `blocks`, or KeyboardInterrupt after SIGINT or SIGTERM.
     """
     caught: list[int] = []
     handlers = {
@@ -29,13 +29,13 @@ def run(flowgraph: gr.top_block, *classifiers: classifier) -> None:
         waiter = threading.Thread(target=flowgraph.wait)
         waiter.start()
         while waiter.is_alive():
-            if caught or any(block.error for block in classifiers):
+            if caught or any(block.error for block in blocks):
                 flowgraph.stop()
             waiter.join(POLL_S)
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    for block in classifiers:
+    for block in blocks:
         if block.error:
             raise block.error
     if caught:

@@ -13,9 +13,9 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import JedError
-from . import classify, demo, evaluate, generate, study, train
+from . import classify, demo, evaluate, generate, live, study, train
 
-COMMANDS = (demo, classify, generate, train, evaluate, study)
+COMMANDS = (demo, classify, live, generate, train, evaluate, study)
 TRAINING_PACKAGES = ("torch", "onnx")
 
 

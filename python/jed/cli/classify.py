@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import json
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import SettingError, check_count
-from .options import add_classifier_options
+from ..errors import SettingError
+from .options import add_classifier_options, add_tuning_options, make_engine, number, whole_number
 
 if TYPE_CHECKING:
     from ..bursts import Burst
     from ..decision import Decision
     from ..engine import Engine
-    from ..recordings import Recording
+    from ..recordings import Source
     from ..spectrogram import Spectrogram
 
 PROGRESS_AFTER_S = 1.0
@@ -24,42 +24,34 @@ MOST_PLOTTED = 2000  # bursts
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE")
-    add("--format", help="cf32, cs16, cs8, cu8, wav or sigmf (default: from the extension)")
-    add("--rate", type=float, metavar="HZ", help="sample rate (default: the file's, or else 1)")
-    add("--center", type=float, metavar="HZ", help="from the stream's middle, or audio frequency")
-    add("--bandwidth", type=float, metavar="HZ", help="the width with 99%% of the signal's power")
-    add("--symbol-rate", type=float, metavar="HZ", help="nominal; may be up to 2%% off")
-    add("--start", type=int, default=0, metavar="N", help="the first sample to read")
-    add("--count", type=int, metavar="N", help="how many samples to read")
-    add("--holdoff", type=int, default=0, metavar="N", help="samples to skip after each decision")
-    add_classifier_options(parser)
+    add("file", metavar="FILE", help="a recording, or - for standard input")
+    add("--format", help="cf32, cs16, cs8, cu8, wav, sigmf, npy, ... (default: from the name)")
+    add("--rate", type=number, metavar="HZ", help="sample rate (default: the file's, or else 1)")
+    add("--freq", type=number, metavar="HZ", help="RF at the stream's middle (default: the file's)")
+    add("--channel", type=int, metavar="N", help="of a SigMF file that has several, from 0")
+    add("--start", type=whole_number, default=0, metavar="N", help="the first sample to read")
+    add("--count", type=whole_number, metavar="N", help="how many samples to read")
     add("--plot", type=Path, metavar="PNG", help="draw a spectrogram with the decisions")
+    add_tuning_options(parser)
+    add_classifier_options(parser)
     output = parser.add_mutually_exclusive_group().add_argument
     output("--decisions", action="store_true", help="a row for each decision, not each burst")
     output("--json", action="store_true", help="write each decision as a line of JSON")
 
 
 def run(options: Namespace) -> None:
-    from ..engine import Engine
     from ..files import atomic_write
-    from ..recordings import open_recording
+    from ..recordings import open_source
 
-    recording = open_recording(options.file, options.format)
-    check_count("start", options.start, 0)
-    rate = recording.sample_rate if options.rate is None else options.rate
-    engine = Engine(
-        options.model,
-        options.rule,
-        1.0 if rate is None else rate,
-        options.center,
-        options.bandwidth,
-        options.symbol_rate,
-        labels=options.labels,
-        holdoff=options.holdoff,
-        first_sample=options.start,
+    recording = open_source(
+        options.file,
+        options.format,
+        sample_rate=options.rate,
+        frequency=options.freq,
+        channel=options.channel,
     )
-    count = recording.count_from(options.start, options.count)
+    count, rate = recording.count_from(options.start, options.count), recording.sample_rate
+    engine = make_engine(options, rate or 1.0, options.center, options.start)
     if options.plot is None:
         for _ in _report(_decisions(recording, engine, count), engine, options, rate):
             pass
@@ -74,6 +66,8 @@ def run(options: Namespace) -> None:
         raise SettingError(
             f"--plot needs a name that ends in .png and is not the recording's, not {options.plot}"
         )
+    if count is None:
+        raise SettingError("a pipe has no length, so --plot needs --count")
     with atomic_write(options.plot) as file:
         picture = Spectrogram(options.start, count)
         bursts = _report(_decisions(recording, engine, count, picture), engine, options, rate)
@@ -83,7 +77,7 @@ def run(options: Namespace) -> None:
 
 
 def _decisions(
-    recording: Recording, engine: Engine, count: int, picture: Spectrogram | None = None
+    recording: Source, engine: Engine, count: int | None, picture: Spectrogram | None = None
 ) -> Iterator[Decision]:
     from tqdm import tqdm
 
@@ -98,7 +92,10 @@ def _decisions(
             disable=None,
         ) as bar:
             for first, chunk in recording.chunks(engine.position, count):
-                batch = (engine.reset() if first in recording.breaks else []) + engine.push(chunk)
+                anchor = recording.anchor_at(first)
+                batch = engine.reset() if anchor.start == first else []
+                engine.anchor = anchor
+                batch += engine.push(chunk)
                 if picture:
                     picture.push(chunk)
                 bar.update(len(chunk))
@@ -110,6 +107,7 @@ def _decisions(
             if picture:
                 picture.note(decision)
             yield decision
+        sys.stdout.flush()  # a pipe may be live
 
 
 def _report(
@@ -117,6 +115,7 @@ def _report(
 ) -> Iterator[Burst]:
     """Print what the options ask for as it comes, and yield the bursts."""
     from ..bursts import pool_bursts
+    from ..decision import to_json
     from .table import Table
 
     table = Table(rate, with_reason=options.decisions)
@@ -124,7 +123,7 @@ def _report(
     def printed() -> Iterator[Decision]:
         for decision in decisions:
             if options.json:
-                table.write(json.dumps(vars(decision)))
+                table.write(to_json(vars(decision)))
             elif options.decisions:
                 table.add(decision)
             yield decision

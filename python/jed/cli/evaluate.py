@@ -1,16 +1,17 @@
-"""Measure one or more models on identical fresh examples, and write a report."""
+"""Measure models on identical fresh examples, or on your own data, and write a report."""
 
 from __future__ import annotations
 
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import NotStreamingError, SettingError
 from ..files import atomic_write, refuse_existing
-from .options import add_signal_options, signal_settings
+from .options import add_signal_options, signal_settings, whole_number
 
 if TYPE_CHECKING:
     from ..evaluation.trial import Classifier
@@ -18,8 +19,15 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("models", nargs="+", metavar="MODEL", help="nuisance, paper, or an .onnx file")
-    add("--examples", type=int, default=10_000, metavar="N", help="default 10000")
+    add("models", nargs="+", metavar="MODEL", help="general, nuisance, paper, or an .onnx file")
+    add("--data", type=Path, metavar="PATH", help="annotated SigMF, .npz or RadioML HDF5")
+    add(
+        "--examples",
+        type=whole_number,
+        default=10_000,
+        metavar="N",
+        help="default 10000; with --data, the most",
+    )
     add("--output", default="evaluation", metavar="STEM", help="writes STEM.json and STEM.html")
     add("--force", action="store_true", help="replace an earlier report")
     add("--json", action="store_true", help="print the JSON in place of the table")
@@ -33,8 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..evaluation import evaluate
-    from ..evaluation.report import headlines, html_report
+    from ..evaluation import evaluate, recorded, report
     from ..synthesis import Scenario
 
     models = [_load(name, options) for name in options.models]
@@ -43,6 +50,11 @@ def run(options: Namespace) -> None:
         if names.count(name) > 1:
             model.name = given
     scenario = Scenario(options.scenario, **signal_settings(options))
+    if options.data and any(signal_settings(options).values()):
+        raise SettingError(
+            "--data takes the place of generated signals, so leave out their options"
+        )
+    style = recorded if options.data else report
     stem = options.output.removesuffix(".html").removesuffix(".json")
     data, page = Path(f"{stem}.json"), Path(f"{stem}.html")
     if not options.force:
@@ -50,20 +62,18 @@ def run(options: Namespace) -> None:
 
     # Opened first, so that a folder that cannot be written fails before the work is done.
     with atomic_write(page) as page_file:
-        results = evaluate(
-            models,
-            scenario,
-            options.examples,
-            options.seed,
-            lambda step: print(step, file=sys.stderr),
-        )
+        if options.data:
+            results = recorded.evaluate_on(models, options.data, options.examples, options.seed)
+        else:
+            say = partial(print, file=sys.stderr)
+            results = evaluate(models, scenario, options.examples, options.seed, say)
         with atomic_write(data) as file:
             file.write(json.dumps(results, indent=1).encode())
-        page_file.write(html_report(results).encode())
+        page_file.write(style.html_report(results).encode())
     if options.json:
         print(json.dumps(results))
         return
-    rows = headlines(results)
+    rows = style.headlines(results)
     widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
     for row in rows:
         print("".join(map(str.ljust, row, widths)).rstrip())

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
-from typing import Any
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from .._synthesiser import settings
+from ..errors import SettingError
+from ..units import si_count, si_number
+
+if TYPE_CHECKING:
+    from ..engine import Engine
 
 SIGNAL_SETTINGS = {
     "modulations": "labels, such as BPSK,QPSK",
@@ -14,6 +20,51 @@ SIGNAL_SETTINGS = {
         for each in settings()
     },
 }
+
+
+def _as_type(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            return read(text)
+        except SettingError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+number, whole_number = _as_type(si_number), _as_type(si_count)
+
+
+def add_tuning_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--center", type=number, metavar="HZ", help="from the stream's middle, or audio frequency")
+    add("--bandwidth", type=number, metavar="HZ", help="the width with 99%% of the signal's power")
+    add("--symbol-rate", type=number, metavar="HZ", help="nominal; may be up to 2%% off")
+    add(
+        "--holdoff",
+        type=whole_number,
+        default=0,
+        metavar="N",
+        help="samples to skip after each decision",
+    )
+
+
+def make_engine(
+    options: Namespace, sample_rate: float, center: float | None, first_sample: int = 0
+) -> Engine:
+    from ..engine import Engine
+
+    return Engine(
+        options.model,
+        options.rule,
+        sample_rate,
+        center,
+        options.bandwidth,
+        options.symbol_rate,
+        labels=options.labels,
+        holdoff=options.holdoff,
+        first_sample=first_sample,
+    )
 
 
 def add_classifier_options(parser: ArgumentParser) -> None:

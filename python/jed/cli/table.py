@@ -8,10 +8,10 @@ import sys
 from tqdm import tqdm
 
 from ..bursts import Burst
-from ..decision import Decision
+from ..decision import Decision, iso_time
 from ..metadata import UNKNOWN
 
-ROW = "{:>11} {:>10}  {:<9}{:>10} {:>12} {:>11} {:>6} {:>12}  {}"
+ROW = "{:>11} {:>10}  {:<9}{:>10} {:>14} {:>10} {:>6} {:>12}  {}"
 PREFIXES = ("", "k", "M", "G")
 RUNNERS_UP = 3
 
@@ -30,35 +30,19 @@ class Table:
 
     def add(self, row: Burst | Decision) -> None:
         if not self.rows:
-            self.write(
-                ROW.format(
-                    "start",
-                    "length",
-                    "label",
-                    "confidence",
-                    "centre",
-                    "bandwidth",
-                    "SNR",
-                    "symbol rate",
-                    "reason" * self._with_reason,
-                )
-            )
+            where = "centre" if row.frequency is None else "frequency"
+            extra = f"{'UTC':26}" * (row.time is not None) + "reason" * self._with_reason
+            names = "start", "length", "label", "confidence", where, "bandwidth", "SNR"
+            self.write(ROW.format(*names, "symbol rate", extra))
         self.rows += 1
-        remarks: list[str] = [row.reason] if isinstance(row, Decision) else []
-        if row.label == UNKNOWN and row.confidence > min(row.probabilities.values()):
-            leading = sorted(row.probabilities.items(), key=lambda each: -each[1])[:RUNNERS_UP]
-            remarks.append("nearest: " + ", ".join(f"{name} {p:.0%}" for name, p in leading))
+        remarks = [iso_time(row.time, "milliseconds")] if row.time else []
+        remarks += [row.reason] if isinstance(row, Decision) else []
         self.write(
             ROW.format(
                 self._time(row.start),
                 self._time(row.count),
-                row.label,
-                "" if row.label == UNKNOWN else f"{row.confidence:.0%}",
-                self._frequency(row.center, "Hz", 5),
-                self._frequency(row.bandwidth, "Hz", 3),
-                "" if row.snr_db is None else f"{row.snr_db:.0f} dB",
-                self._frequency(row.symbol_rate, "Bd", 4),
-                "  ".join(remarks),
+                *figures(row, self._rate is not None),
+                "  ".join([*remarks, runners_up(row)]),
             )
         )
 
@@ -68,11 +52,33 @@ class Table:
         # Fine enough to show a hundred samples.
         return f"{samples / self._rate:.{min(9, max(1, round(math.log10(self._rate)) - 1))}f} s"
 
-    def _frequency(self, value: float | None, unit: str, digits: int) -> str:
+
+def figures(row: Burst | Decision, in_hertz: bool) -> list[str]:
+    """The label, confidence, frequency, bandwidth, SNR and symbol rate, or "" for each unknown."""
+
+    def show(value: float | None, unit: str, digits: int) -> str:
         if value is None:
             return ""
-        if self._rate is None:
-            return f"{value:.{digits - 1}g}"
-        value = float(f"{value:.{digits}g}")
-        step = min(int(math.log10(max(abs(value), 1)) // 3), len(PREFIXES) - 1)
-        return f"{round(value / 1000**step, 4):g} {PREFIXES[step]}{unit}"
+        return with_prefix(value, unit, digits) if in_hertz else f"{value:.{digits - 1}g}"
+
+    return [
+        row.label,
+        "" if row.label == UNKNOWN else f"{row.confidence:.0%}",
+        show(row.center, "Hz", 5) if row.frequency is None else with_prefix(row.frequency, "Hz", 7),
+        show(row.bandwidth, "Hz", 3),
+        "" if row.snr_db is None else f"{row.snr_db:.0f} dB",
+        show(row.symbol_rate, "Bd", 4),
+    ]
+
+
+def runners_up(row: Burst | Decision) -> str:
+    if row.label != UNKNOWN or row.confidence == min(row.probabilities.values()):
+        return ""
+    leading = sorted(row.probabilities.items(), key=lambda each: -each[1])[:RUNNERS_UP]
+    return "nearest: " + ", ".join(f"{name} {share:.0%}" for name, share in leading)
+
+
+def with_prefix(value: float, unit: str, digits: int) -> str:
+    value = float(f"{value:.{digits}g}")
+    step = min(int(math.log10(max(abs(value), 1)) // 3), len(PREFIXES) - 1)
+    return f"{round(value / 1000**step, 6):.{digits}g} {PREFIXES[step]}{unit}"

@@ -1,34 +1,63 @@
-"""Train a model from a recipe. Run it again to resume."""
+"""Train a model from a recipe, or on your own data. Run it again to resume."""
 
 from __future__ import annotations
 
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..errors import SettingError
+from .options import whole_number
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("recipe", metavar="RECIPE", help="nuisance, paper, or a TOML file")
-    add("--output", type=Path, metavar="ONNX", help="the model to write (default: RECIPE.onnx)")
+    add("recipe", nargs="?", metavar="RECIPE", help="general, nuisance, paper, or a TOML file")
+    add("--data", type=Path, metavar="PATH", help="your own: annotated SigMF, .npz or RadioML HDF5")
+    add(
+        "--from",
+        dest="parent",
+        metavar="MODEL",
+        help="with --data, add to this model, such as general",
+    )
+    add("--steps", type=whole_number, metavar="N", help="with --data (default: by its size)")
+    add(
+        "--output",
+        type=Path,
+        metavar="ONNX",
+        help="the model to write (default: named as the data or recipe)",
+    )
     add("--seed", type=int, help="in place of the recipe's")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto")
-    add("--threads", type=int, metavar="N", help="for PyTorch (default: its own choice)")
+    add("--threads", type=int, metavar="N", help="for PyTorch (default: its own choice; 1 with --data)")
 
 
 def run(options: Namespace) -> None:
     from dataclasses import replace
 
+    if options.data is None and (options.recipe is None or options.parent or options.steps):
+        raise SettingError("give a RECIPE, or --data; --from and --steps go with --data")
+    if options.recipe and options.parent:
+        raise SettingError("give a RECIPE or --from, not both: a model brings its own network")
     from ..training.recipe import load_recipe
 
-    recipe = load_recipe(options.recipe)
+    name = options.recipe or "general"
+    recipe = load_recipe(name)
     if options.seed is not None:
         recipe = replace(recipe, seed=options.seed)
     # A recipe's own network may be in a module beside it.
-    sys.path.append(str(Path(options.recipe).resolve().parent))
+    sys.path.append(str(Path(name).resolve().parent))
 
-    from ..training.pipeline import train
+    from ..training import train, train_on
 
-    output = options.output or Path(f"{Path(options.recipe).stem}.onnx")
-    if train(recipe, output, device=options.device, threads=options.threads):
-        print(f"Wrote {output}")
+    output = options.output or Path(f"{Path(options.data or name).resolve().stem}.onnx")
+    machine = {"device": options.device, "threads": options.threads}
+    if options.data is None:
+        if train(recipe, output, **machine):
+            print(f"Wrote {output}")
+    elif train_on(
+        options.data, output, parent=options.parent, recipe=recipe, steps=options.steps, **machine
+    ):
+        print(f"Wrote {output}. To test it on the recordings that were held out:")
+        print("   ", shlex.join(["gr_jed", "evaluate", str(output), "--data", str(options.data)]))

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Iterable
 from html import escape
 from typing import Any
+
+from matplotlib.figure import Figure
 
 from .evaluate import TARGETS
 from .plots import Results, evaluation_plots, png
@@ -31,13 +34,17 @@ def html_report(results: Results) -> str:
         f"{', '.join(results['labels'])}; {settings}. Each is one observation from the start of a "
         "stream, and unknown counts as a miss. Brackets and bands are 95% confidence intervals."
     )
-    heading, *rows = headlines(results)
+    return page(method, headlines(results), evaluation_plots(results))
+
+
+def page(method: str, table: list[list[str]], plots: Iterable[tuple[str, Figure]]) -> str:
+    heading, *rows = table
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>gr-jed evaluation</title>',
         f"<style>{STYLE}</style><h1>gr-jed evaluation</h1><p>{escape(method)}</p>",
         f"<table>{_row(heading, 'th')}{''.join(_row(row, 'td') for row in rows)}</table>",
     ]
-    for title, figure in evaluation_plots(results):
+    for title, figure in plots:
         picture = base64.b64encode(png(figure)).decode()
         parts.append(f'<h2>{title}</h2><img alt="{title}" src="data:image/png;base64,{picture}">')
     return "\n".join([*parts, "</html>"])
@@ -53,20 +60,20 @@ def _headline_column(model: Results) -> dict[str, str]:
     for length in (1024, 2048):
         point = by_length.get(length)
         column[f"Accuracy at {length} samples"] = (
-            _with_interval(point["accuracy"], point["interval"], ".1%") if point else "-"
+            with_interval(point["accuracy"], point["interval"], ".1%") if point else "-"
         )
     stop, calibration = model["stop"], model["stop"]["calibration"]
     column["Default rule"] = model["default_rule"]
-    column["Its accuracy"] = _with_interval(stop["accuracy"], stop["interval"], ".1%")
+    column["Its accuracy"] = with_interval(stop["accuracy"], stop["interval"], ".1%")
     column["Its mean samples"] = f"{stop['mean_samples']:.0f}"
-    column["Its calibration error"] = _with_interval(
+    column["Its calibration error"] = with_interval(
         calibration["error"], calibration["interval"], ".3f"
     )
     for target in TARGETS:
         for name in ("optimal", "delta-threshold", "fixed"):
             found = name in model["rules"] and model["rules"][name]["samples_for"][str(target)]
             column[f"Mean samples for {target:.0%}, {name}"] = (
-                _with_interval(found["samples"], found["interval"], ".0f")
+                with_interval(found["samples"], found["interval"], ".0f")
                 if found
                 else "not reached"
                 if name in model["rules"]
@@ -75,6 +82,6 @@ def _headline_column(model: Results) -> dict[str, str]:
     return column
 
 
-def _with_interval(value: float, interval: list[Any], style: str) -> str:
+def with_interval(value: float, interval: list[Any], style: str) -> str:
     low, high = ("never" if end is None else format(end, style) for end in interval)
     return f"{value:{style}} ({low} to {high})"

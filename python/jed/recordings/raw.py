@@ -1,8 +1,9 @@
-"""Files that hold nothing but samples."""
+"""Samples that lie in a file as plain numbers, in one run or in several."""
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,45 +12,87 @@ from numpy.typing import NDArray
 from ..errors import RecordingError
 from .recording import Recording
 
-RAW_FORMATS = {"cf32": "<f4", "cs16": "<i2", "cs8": "i1", "cu8": "u1"}
+RAW_FORMATS = {
+    "cf32": "<f4",
+    "cs16": "<i2",
+    "cs8": "i1",
+    "cu8": "u1",
+    "cf64": "<f8",
+    "cs32": "<i4",
+    "cu16": "<u2",
+}
 EXTENSIONS = {
     **{f".{name}": name for name in RAW_FORMATS},
-    ".cfile": "cf32",
-    ".fc32": "cf32",
-    ".sc16": "cs16",
+    **dict.fromkeys([".cfile", ".fc32", ".32fc"], "cf32"),
+    **dict.fromkeys([".sc16", ".ci16", ".16sc", ".c16"], "cs16"),
+    **dict.fromkeys([".sc8", ".ci8", ".c8"], "cs8"),
+    ".fc64": "cf64",
     # Universal Radio Hacker names a file by the size of a whole complex sample.
     ".complex": "cf32",
     ".complex32s": "cs16",
+    ".complex32u": "cu16",
     ".complex16s": "cs8",
     ".complex16u": "cu8",
 }
 
 
 class RawRecording(Recording):
+    """`runs` are the first byte and the size of each stretch of samples; None is the whole file.
+
+    A sample has `parts` numbers, of which those in the slice `wanted` are read.
+    """
+
     def __init__(
-        self, path: Path, part_type: str, is_real: bool = False, header: int = 0, trailer: int = 0
+        self,
+        path: Path,
+        part_type: str | np.dtype,
+        runs: Sequence[tuple[int, int]] | None = None,
+        parts: int = 2,
+        wanted: slice = slice(0, 2),
     ) -> None:
-        self._type = np.dtype(part_type)
-        self._parts = 1 if is_real else 2
-        self._header = header
-        size = max(0, path.stat().st_size - header - trailer)
-        length, extra = divmod(size, self._parts * self._type.itemsize)
-        super().__init__(path, length, is_real)
-        if extra:
-            warnings.warn(f"{path} ends in a partial sample, which is left out", stacklevel=2)
+        self._type, self._parts, self._wanted = np.dtype(part_type), parts, wanted
+        self._sample_bytes = parts * self._type.itemsize
+        self._offsets, sizes = (
+            np.array([(0, path.stat().st_size)] if runs is None else runs).reshape(-1, 2).T
+        )
+        counts, extra = np.divmod(np.maximum(sizes, 0), self._sample_bytes)
+        self._firsts = np.r_[0, counts.cumsum()]
+        super().__init__(path, int(self._firsts[-1]), len(range(parts)[wanted]) == 1)
+        if extra.any():
+            warn_of_partial_sample(path)
 
     def _read_parts(self, start: int, count: int) -> NDArray[np.float32]:
-        offset = self._header + start * self._parts * self._type.itemsize
-        stored = np.fromfile(self.path, self._type, count * self._parts, offset=offset)
-        if len(stored) < count * self._parts:
+        stored = np.empty(count * self._sample_bytes, np.uint8)
+        run, at = int(np.searchsorted(self._firsts, start, "right")) - 1, start
+        with self.path.open("rb", buffering=0) as file:
+            while at < start + count and run < len(self._offsets):
+                end = min(start + count, int(self._firsts[run + 1]))
+                file.seek(self._offsets[run] + (at - self._firsts[run]) * self._sample_bytes)
+                place = stored[
+                    (at - start) * self._sample_bytes : (end - start) * self._sample_bytes
+                ]
+                if file.readinto(place.data) < len(place):
+                    break
+                run, at = run + 1, end
+        if at < start + count:
             raise RecordingError(f"{self.path} ends before sample {start + count}")
-        parts = stored.astype(np.float32, copy=False)
-        if self._type.kind in "iu":
-            limits = np.iinfo(self._type)
-            if self._type.kind == "u":
-                parts -= limits.max / 2
-            parts *= 2 / (limits.max - limits.min + 1)
-        return parts.reshape(-1, self._parts)
+        return decode(stored.view(self._type).reshape(-1, self._parts)[:, self._wanted])
+
+
+def warn_of_partial_sample(source: object) -> None:
+    warnings.warn(f"{source} ends in a partial sample, which is left out", stacklevel=2)
+
+
+def decode(stored: NDArray) -> NDArray[np.float32]:
+    """Scale stored numbers so that an integer's full scale is 1."""
+    with np.errstate(over="ignore"):
+        parts = np.ascontiguousarray(stored, np.float32)
+    if stored.dtype.kind in "iu":
+        limits = np.iinfo(stored.dtype)
+        if stored.dtype.kind == "u":
+            parts -= limits.max / 2
+        parts *= 2 / (limits.max - limits.min + 1)
+    return parts
 
 
 def encode(samples: NDArray[np.complex64], format: str) -> bytes:
@@ -58,6 +101,6 @@ def encode(samples: NDArray[np.complex64], format: str) -> bytes:
     if kind.kind in "iu":
         limits = np.iinfo(kind)
         middle = limits.max / 2 if kind.kind == "u" else 0
-        parts = np.rint(parts * (limits.max - limits.min + 1) / 2 + middle)
-        parts = parts.clip(limits.min, limits.max)
+        parts = np.rint(parts * ((limits.max - limits.min + 1) / 2) + middle)
+        parts = parts.astype(float).clip(limits.min, limits.max)
     return parts.astype(kind).tobytes()

@@ -2,29 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..anchor import Anchor
 from ..errors import RecordingError, SettingError, check_count
 
 CHUNK_SAMPLES = 1 << 18
+PROBES, PROBE_SAMPLES = 16, 4096
 HILBERT_REACH = 1024  # samples either way; flat from 0.1% of the sample rate up
 
 
-class Recording:
-    """A file of `length` samples. `sample_rate` is None if the file does not say."""
+@dataclass(frozen=True)
+class Annotation:
+    """A labelled stretch. `center` and `bandwidth` are in cycles a sample."""
 
+    start: int
+    count: int
+    label: str
+    center: float | None = None
+    bandwidth: float | None = None
+    snr_db: float | None = None
+
+
+class Source:
+    """Samples that can be read once, in order. `sample_rate` is None if nothing gives it."""
+
+    path: Path
     sample_rate: float | None = None
-    breaks: tuple[int, ...] = ()
-    """Indices of samples that do not continue the one before, as after a retune."""
+    is_real = False
+    anchors: tuple[Anchor, ...] = (Anchor(),)
+    """One for each stretch that does not continue the one before, as after a retune."""
+
+    @property
+    def breaks(self) -> tuple[int, ...]:
+        return tuple(each.start for each in self.anchors[1:])
+
+    def anchor_at(self, index: int) -> Anchor:
+        return self.anchors[bisect_right(self.anchors, index, key=lambda each: each.start) - 1]
+
+    def count_from(self, start: int, count: int | None = None) -> int | None:
+        """How many samples there are from `start` on, up to `count`, if that is known."""
+        raise NotImplementedError
+
+    def chunks(
+        self, start: int = 0, count: int | None = None
+    ) -> Iterator[tuple[int, NDArray[np.complex64]]]:
+        """Yield each chunk with the index of its first sample. No chunk spans a break."""
+        raise NotImplementedError
+
+
+class Recording(Source):
+    """A file of `length` samples, which can be read in any order."""
+
+    annotations: Callable[[], list[Annotation]] = list
+    keep_open: object = None
 
     def __init__(self, path: Path, length: int, is_real: bool) -> None:
         if length < 1:
             raise RecordingError(f"{path} holds no samples")
         self.path, self.length, self.is_real = path, length, is_real
+
+    def notice_audio(self, is_stereo: bool) -> None:
+        """Read it as real if Q only repeats I, or is empty beside sound that has no low end."""
+        if self.is_real:
+            return
+        count = min(self.length, PROBE_SAMPLES)
+        starts = np.unique(np.linspace(0, self.length - count, PROBES, dtype=int))
+        i, q = np.stack([self._read_parts(start, count) for start in starts]).transpose(2, 0, 1)
+        if q.any():
+            self.is_real = is_stereo and np.array_equal(i, q)
+        elif i.any() and np.isfinite(i).all():
+            # Baseband BPSK, AM or OOK may have no Q either, but they fill the band at 0 Hz.
+            density = (np.abs(np.fft.rfft(i * np.hanning(count))) ** 2).sum(0)
+            self.is_real = bool(density[2 : 3 + count // 200].mean() < 0.03 * density.mean())
 
     def read(self, start: int, count: int) -> NDArray[np.complex64]:
         """Return these samples, with full scale at 1. Real ones become their analytic signal."""
@@ -36,7 +92,6 @@ class Recording:
         return _analytic(np.pad(inside, (max(-first, 0), max(end - self.length, 0))))
 
     def count_from(self, start: int, count: int | None = None) -> int:
-        """How many samples there are from `start` on, up to `count`."""
         check_count("start", start, 0)
         if start >= self.length:
             raise SettingError(f"start is {start}, but {self.path} has only {self.length} samples")
@@ -47,7 +102,6 @@ class Recording:
     def chunks(
         self, start: int = 0, count: int | None = None
     ) -> Iterator[tuple[int, NDArray[np.complex64]]]:
-        """Yield each chunk with the index of its first sample. No chunk spans a break."""
         end = start + self.count_from(start, count)
         for stop in [*(index for index in self.breaks if start < index < end), end]:
             for at in range(start, stop, CHUNK_SAMPLES):

@@ -223,8 +223,10 @@ def _with_sidebands(spectrum: Spectrum, band: Band, whole: Cluster, floor: float
     paired = sidebands > FAINTEST_SIDEBAND * carrier
     # Phase noise falls away from the carrier, and may outweigh faint sidebands that rise beyond it.
     rises = np.nonzero((sidebands[1:] > 1.3 * sidebands[:-1]) & paired[1:])[0]
-    if len(rises) and sidebands.sum() < FAINT_SIDEBANDS * carrier:
-        paired[: rises[0]] = False
+    if sidebands.sum() < FAINT_SIDEBANDS * carrier:
+        paired[: rises[0] if len(rises) else 0] = False
+        # Sound fills neighbouring rings, and a faint pair of spurs does not.
+        paired &= np.convolve(paired, [1, 0, 1])[1:-1] > 0
     sums = np.cumsum(sidebands * paired)
     if not sums[-1] > 0:
         return replace(band, bare_width=band.width)

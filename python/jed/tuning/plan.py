@@ -11,9 +11,10 @@ from .survey import Kind, Sighting
 SAMPLES_A_WIDTH = 3.3
 # OFDM is tuned so that it repeats at one of these lags, where the model looks.
 PREFIX_LAGS = (32, 64, 128, 256, 512, 1024, 2048)
-PREFIX_SAMPLES_A_WIDTH = 2.1
+PREFIX_SAMPLES_A_WIDTH = 1.7
 # What the model gets of a narrow signal. Seen closer, a drifting tone would pass for a chirp.
 FEWEST_SAMPLES, FEWEST_TONE_SAMPLES, TONE_BINS = 1040, 2560, 64
+TONE_SAMPLES_A_WIDTH, STILL_BINS, LASTING_TONE = 30, 50, 30_000
 STEADY = 0.015  # of the width: a smaller change of centre is more likely error than drift
 FIRST_SKIM, WIDEST_SKIM = 1024, 32
 
@@ -84,10 +85,16 @@ def plan_for(sighting: Sighting, samples_per_symbol: float) -> Plan:
         # A part of the band repeats as well as the whole, so a long lag is brought within reach.
         lag = 2 ** round(np.log2(PREFIX_SAMPLES_A_WIDTH * width * sighting.lag))
         rate = float(np.clip(lag, min(PREFIX_LAGS), max(PREFIX_LAGS))) / sighting.lag
-        cutoff = min(0.7 * width, 0.42 * rate)
+        cutoff = min(0.7 * width, 0.46 * rate)
     else:
-        fewest = FEWEST_TONE_SAMPLES if sighting.filled < TONE_BINS else FEWEST_SAMPLES
-        width = max(width, min(fewest / (sighting.end - sighting.first), 1) / SAMPLES_A_WIDTH)
+        count, fewest = sighting.end - sighting.first, float(FEWEST_SAMPLES)
+        bins = width * count
+        # A tone that drifts far in a short time is more likely a part of a chirp.
+        if sighting.filled < TONE_BINS and (bins < STILL_BINS or not sighting.is_carrier):
+            fewest = FEWEST_TONE_SAMPLES
+        elif sighting.filled < TONE_BINS and count >= LASTING_TONE:
+            fewest = max(FEWEST_TONE_SAMPLES, TONE_SAMPLES_A_WIDTH * bins)
+        width = max(width, min(fewest / count, 1) / SAMPLES_A_WIDTH)
         rate, cutoff = SAMPLES_A_WIDTH * width, 0.85 * width
     # The filter is flat to three quarters of its cutoff, and closes at five quarters.
     cutoff = min(cutoff, max(0.8 * sighting.room, 0.62 * sighting.width))

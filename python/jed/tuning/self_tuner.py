@@ -13,7 +13,7 @@ from ..model import Samples
 from .channel import Channel
 from .hints import Tuning
 from .history import History
-from .plan import Plan, plan_for
+from .plan import TONE_BINS, Plan, plan_for
 from .resampler import Resampler
 from .spotter import GROUP, SLOT, Spotter
 from .survey import Kind, Sighting, survey
@@ -118,12 +118,13 @@ class SelfTuner(Tuner):
         dc, sighting = survey(
             self._history.read(self._since, now), self._hints, self._background, 0.8 * SOME
         )
-        self._spotter.watch(dc, sighting)
         growth = _shortfall(sighting, length)
-        if sighting and sighting.kind is Kind.OTHER and sighting.width > 1.2 * self._last_width:
+        is_widening = sighting and sighting.width > 1.2 * self._last_width
+        if sighting and is_widening and sighting.kind is Kind.OTHER and sighting.filled > TONE_BINS:
             growth = max(growth, 1.6)  # a slow chirp has not yet shown its whole band
         self._last_width = sighting.width if sighting else np.inf
         growth = min(growth, LONGEST_LOOK / length)
+        self._spotter.watch(dc, sighting, is_settled=growth <= 1.1)
         if growth > 1.1:
             self._check_again(now, length * (np.clip(1.05 * growth, 1.3, 4) - 1))
             return NO_SAMPLES
@@ -160,7 +161,9 @@ class SelfTuner(Tuner):
         self._channel.push(self._history.read(first, self._converted) - np.complex64(dc))
         replay = self._convert(end)
         self.replayed = len(replay)
-        self._window = self._wait = max(now - first, FIRST_LOOK)
+        self._window = self._wait = max(
+            now - first, FIRST_LOOK, int(4 * sighting.lag) if sighting else 0
+        )
         if sighting and not plan.skims:
             wanted = PLENTY if plan.kind in (Kind.SYMBOLS, Kind.OTHER) else EXHAUSTIVE
             self._window = int(min(max(self._window, wanted / plan.width), LONGEST_LOOK))
@@ -170,8 +173,8 @@ class SelfTuner(Tuner):
         return replay
 
     def _is_only_noise(self, sighting: Sighting) -> bool:
-        # Where the user points, the model gets its own look for a weak signal.
-        needed = SOME if self._hints.center is None else EXHAUSTIVE
+        # Where the user points, and at a burst, the model gets a look of its own.
+        needed = SOME if self._hints.center is None and not self.has_ended else EXHAUSTIVE
         return sighting.kind is Kind.FEATURELESS and sighting.filled > 0.8 * needed
 
     def _convert(self, end: int) -> Samples:
@@ -191,7 +194,7 @@ class SelfTuner(Tuner):
             None if plan.skims else self._background,
             following=None if plan.skims else plan.center,
         )
-        self._spotter.watch(self._dc, sighting)
+        self._spotter.watch(self._dc, sighting, is_settled=True)
         if plan.skims:
             if sighting and sighting.kind is not Kind.FEATURELESS and first + sighting.end == now:
                 return self._cut(now, first)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import fft, special
 
 from ..model import Floats, Samples
+from .plan import TONE_BINS
 from .spectrum import power_of
 from .survey import Kind, Sighting
 
@@ -16,9 +17,9 @@ SLOT = 256  # samples in one transform
 GROUP = 8  # slots that are also judged together, for weak and narrow signals
 FALSE_ONSETS = 1e-10  # for each cell and slot
 CLICK_SIGMAS, RATCHET, SETTLED_SLOTS = 9.0, 1.5, 64
-TAKEOVER = 4.0  # times the followed signal's peak power
+TAKEOVER, SPREAD = 4.0, 0.1  # times the followed signal's peak power
 LEAST_HANG, SPEECH_HANG = 48, 500  # over the signal's width
-UNEVEN = 2.5  # peak over mean power, beyond which a signal may be speech, and may pause
+UNEVEN = 1.9  # peak over mean power, beyond which a signal may be speech, and may pause
 LONGEST_HANG = 1 << 17
 
 _WINDOW = np.sin(np.pi * (np.arange(SLOT) + 0.5) / SLOT) ** 2
@@ -66,10 +67,10 @@ class Spotter:
         self._moments, self._slots = np.zeros((2, len(_WIDTHS))), 0
         self._limits: np.ndarray = np.full((2, len(_WIDTHS)), np.inf)
         self._group = np.empty((0, len(_WIDTHS) + 1), np.float32)
-        self._dc = np.complex64(0)
+        self._dc, self._moved = np.complex64(0), np.inf
         self._silence, self._unit, self._hang, self._silent = -1.0, 1, 0, 0
 
-    def watch(self, dc: complex, sighting: Sighting | None) -> None:
+    def watch(self, dc: complex, sighting: Sighting | None, is_settled: bool = False) -> None:
         """Take the slots since the last call as the background, and follow this signal."""
         self._dc, self._silence = np.complex64(dc), -1.0
         # A band of noise must not hide a weaker signal that starts in it or beside it.
@@ -78,7 +79,18 @@ class Spotter:
         if sighting:
             self._follow(sighting)
             share = 0.01 if sighting.width > 0.5 else 0.5
-            least += share * sighting.power if is_noise else TAKEOVER * sighting.peak_power
+            # A lasting bare carrier may be a preamble, whose data spreads out at the same power.
+            is_bare = (
+                is_settled
+                and sighting.is_carrier
+                and sighting.filled < TONE_BINS
+                and not sighting.gap
+            )
+            least += (
+                share * sighting.power
+                if is_noise
+                else sighting.peak_power * (SPREAD if is_bare else TAKEOVER)
+            )
         if not self._slots:
             return
         mean, square = self._moments / self._slots
@@ -121,7 +133,7 @@ class Spotter:
             if risen.any():
                 at = start + (int(risen.any(1).argmax()) + 1) * length
                 changes.append(Change(at, at - length - SLOT))
-            if unit == self._unit and (ended := self._find_end(powers[:, -1])):
+            if unit == self._unit and (ended := self._find_end(powers)):
                 changes.append(Change(start + ended * length, start + ended * length))
         return min(changes, key=lambda each: each.at, default=None)
 
@@ -132,8 +144,16 @@ class Spotter:
         # Weaker than this, the band's power cannot show the end; a later survey does.
         if sighting.power > 1.5 * noise:
             self._silence = 1.3 * noise + 0.12 * sighting.power
+        # A chirp leaves its band without ending. If it is strong, the stream's power shows that.
+        self._moved = np.inf
+        if sighting.kind is Kind.OTHER and self._slots:
+            rest = max(self._moments[0, -1] / self._slots - sighting.power, sighting.floor)
+            self._moved = rest + 0.6 * sighting.power if sighting.power > 0.7 * rest else np.inf
         hang = max(LEAST_HANG / sighting.width, 4 * sighting.gap)
-        if sighting.kind is Kind.OTHER and sighting.peak_power > UNEVEN * sighting.power:
+        may_be_speech = sighting.kind is Kind.OTHER or (
+            sighting.kind is Kind.FEATURELESS and sighting.width < 0.4
+        )
+        if may_be_speech and sighting.peak_power > UNEVEN * sighting.power:
             hang = max(hang, SPEECH_HANG / sighting.width)
         if sighting.filled < 100 or (sighting.is_carrier and not sighting.gap):
             # So far it is one pulse, which may be the first of many.
@@ -142,9 +162,9 @@ class Spotter:
         self._silent = self._silent * self._unit // unit
         self._unit, self._hang = unit, int(np.ceil(min(hang, LONGEST_HANG) / (unit * SLOT)))
 
-    def _find_end(self, band_power: Floats) -> int:
+    def _find_end(self, powers: Floats) -> int:
         """How many of these units it takes to complete the hang time in silence, or 0."""
-        silent = band_power < self._silence
+        silent = (powers[:, -1] < self._silence) & (powers[:, -2] < self._moved)
         if not silent.any():
             self._silent *= not len(silent)
             return 0

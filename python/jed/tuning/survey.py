@@ -165,7 +165,10 @@ def _is_carrier(varying: Samples, mean: complex) -> bool:
     # AM and OOK vary only along their carrier, by no more than its size on the side towards zero.
     if along > across * (1.25 + 8 / np.sqrt(len(rest))):
         spread = np.sqrt(across / len(rest))
-        return bool(np.mean(turned.real < -abs(mean) * 1.15 - 2.5 * spread) < 0.03)
+        return bool(
+            np.mean(turned.real < -abs(mean) - 0.35 * np.sqrt(along / len(rest)) - 2.5 * spread)
+            < 0.03
+        )
     # The envelope of FM is steadier with its carrier than without.
     return bool(power_of(rest + np.complex64(mean)).var() < 0.8 * power_of(rest).var())
 

@@ -155,6 +155,16 @@ class GeneralNetwork(StreamingNetwork):
         self.spectral_mean.copy_(spectral.mean(0))
         self.spectral_gain.copy_(1 / (spectral.std(0) + 0.1))
 
+    @torch.no_grad()
+    def add_classes(self, count: int) -> None:
+        """Each starts as a faint copy of the class for unfamiliar signals, which it was in."""
+        rows = [*range(self.classes), *[self.classes] * (count + 1)]
+        head = nn.Linear(self.head.in_features, len(rows))
+        head.weight.copy_(self.head.weight[rows])
+        head.bias.copy_(self.head.bias[rows])
+        head.bias[self.classes : -1] -= 1
+        self.head, self.classes = head, self.classes + count
+
     def _describe(self, windows: Tensor, traces: Traces) -> list[Tensor]:
         filtered = self.front_end.filters(windows, traces.level, traces.present)
         return [

@@ -1,0 +1,205 @@
+"""Watch a SoapySDR device, and say when a signal starts, changes or ends."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TextIO
+
+from ..errors import JedError, SettingError, check_range
+from .options import add_classifier_options, add_tuning_options, make_engine, number
+
+if TYPE_CHECKING:
+    from ..live.monitor import Event, Monitor
+    from ..live.radio import Radio
+
+PIECE_SAMPLES = 1 << 18
+IDLE_S, STALLED_S = 0.02, 5.0
+CLIPPING_SHARE, CLIPPING_WARNINGS_S = 0.001, 60.0
+DC_CLEARANCE = 1 / 8  # of the sample rate, at least
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", required=True, metavar="SOAPY_ARGS", help="such as driver=rtlsdr")
+    add("--freq", required=True, type=number, metavar="HZ", help="where to listen")
+    add("--rate", required=True, type=number, metavar="HZ", help="sample rate")
+    gain = parser.add_mutually_exclusive_group().add_argument
+    gain("--gain", type=float, metavar="DB", help="default: automatic, if the device can")
+    gain("--agc", action="store_true", help="insist on automatic gain")
+    add("--ppm", type=float, default=0, help="how fast the device's clock is")
+    add("--antenna", metavar="NAME")
+    add(
+        "--setting",
+        "--settings",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="the driver's own, such as biastee=true; may be repeated",
+    )
+    add("--duration", type=number, metavar="S", help="stop after this long")
+    add(
+        "--heartbeat",
+        type=number,
+        default=60,
+        metavar="S",
+        help="between reports of health (default 60)",
+    )
+    add_tuning_options(parser)
+    add_classifier_options(parser)
+    add("--decisions", action="store_true", help="print every decision too")
+    add("--json", action="store_true", help="write each event as a line of JSON")
+
+
+def run(options: Namespace) -> None:
+    caught: list[int] = []
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, lambda number, _: caught.append(number))
+    from ..live.monitor import Monitor
+    from ..live.radio import Radio, RadioSettings
+
+    check_range("heartbeat", options.heartbeat, 0.01, 1e9)
+    if options.duration is not None:
+        check_range("duration", options.duration, 0.001, 1e10)
+    offset, center = _clear_of_dc(options)
+    make_engine(options, options.rate, center)  # so that a bad setting is refused before any radio
+    wanted = RadioSettings(
+        options.device,
+        options.freq - offset,
+        options.rate,
+        options.gain,
+        options.agc,
+        options.ppm,
+        options.antenna,
+        _settings(options.setting),
+    )
+    # GNU Radio logs to standard output, so that goes to standard error and ours to a copy.
+    sys.stdout.flush()
+    with os.fdopen(os.dup(1), "w", buffering=1) as output:
+        os.dup2(2, 1)
+        radio = Radio(wanted)
+        monitor = Monitor(make_engine(options, radio.sample_rate, center))
+        radio.start()
+        try:
+            _listen(radio, monitor, _Printer(output, options, radio, monitor), options, caught)
+        finally:
+            if not radio.stop():
+                print(
+                    f"gr_jed: the device {options.device} has stalled and will not stop",
+                    file=sys.stderr,
+                    flush=True,
+                )
+                os._exit(1)  # an ordinary exit would wait for its driver
+
+
+def _clear_of_dc(options: Namespace) -> tuple[float, float | None]:
+    """How far under `freq` to tune, and where the signal is then, if the user has said."""
+    width = options.bandwidth or 1.5 * (options.symbol_rate or 0)
+    if options.center is not None and abs(options.center) > width / 2:
+        return 0.0, options.center
+    # As far as the signal needs, but not into the edge of the stream.
+    offset = max(
+        0.0, min(max(DC_CLEARANCE * options.rate, 0.75 * width), 0.42 * options.rate - width / 2)
+    )
+    offset = offset if offset < options.freq else -offset
+    is_pointed = width or options.center is not None
+    return offset, offset + (options.center or 0) if is_pointed else None
+
+
+def _settings(given: list[str]) -> dict[str, str]:
+    pairs = [each.partition("=") for text in given for each in text.split(",")]
+    for key, equals, _ in pairs:
+        if not (key.strip() and equals):
+            raise SettingError(f"write a device's setting as KEY=VALUE, not '{key}'")
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _listen(
+    radio: Radio, monitor: Monitor, printer: _Printer, options: Namespace, caught: list[int]
+) -> None:
+    tap, began = radio.tap, time.monotonic()
+    received, heard_at, beat_at = 0, began, began + options.heartbeat
+    stop_at = began + (options.duration or float("inf"))
+    is_stalled = False
+    while not (caught or is_stalled or tap.error) and (now := time.monotonic()) < stop_at:
+        piece = tap.take(PIECE_SAMPLES)
+        if piece:
+            printer.events(monitor.push(piece))
+        if not piece or len(piece.samples) < PIECE_SAMPLES // 4:
+            time.sleep(IDLE_S)  # long pieces are cheaper
+        if tap.received > received:
+            received, heard_at = tap.received, time.monotonic()
+        is_stalled = now - heard_at > STALLED_S
+        if now >= beat_at:
+            printer.heartbeat()
+            beat_at = now + options.heartbeat
+    printer.events(monitor.finish())
+    printer.heartbeat()
+    if tap.error:
+        raise JedError(f"reading {options.device} failed: {tap.error}")
+    if is_stalled or not (received or caught):
+        silence = time.monotonic() - heard_at
+        raise JedError(f"the device {options.device} has stalled: no samples for {silence:.1f} s")
+
+
+class _Printer:
+    def __init__(self, output: TextIO, options: Namespace, radio: Radio, monitor: Monitor) -> None:
+        self._output, self._options, self._radio, self._monitor = output, options, radio, monitor
+        self._beat = self._clip = 0, 0
+        self._warned_at = -CLIPPING_WARNINGS_S
+
+    def events(self, events: list[Event]) -> None:
+        from .table import figures, runners_up
+
+        for event in events:
+            if event.kind == "decision" and not self._options.decisions:
+                continue
+            found = event.signal
+            length = f"after {found.count / self._radio.sample_rate:.4g} s" * (event.kind == "end")
+            self._write(event.kind, vars(found), *figures(found, True), length, runners_up(found))
+        self._warn_of_clipping()
+
+    def heartbeat(self) -> None:
+        tap, counts = self._radio.tap, (self._monitor.classified, self._radio.tap.received)
+        classified, received = (
+            now - before for now, before in zip(counts, self._beat, strict=True)
+        )
+        self._beat, share = counts, min(1.0, classified / max(received, 1))
+        fields = {
+            "time": datetime.now(UTC),
+            "samples": tap.received,
+            "overflows": tap.overflows,
+            "retunes": tap.retunes,
+            "classified": share,
+        }
+        self._write(
+            "heartbeat",
+            fields,
+            f"{share:.1%} classified",
+            f"{tap.overflows} overflows",
+            f"{tap.retunes} retunes",
+        )
+
+    def _write(self, kind: str, fields: dict[str, Any], *words: str) -> None:
+        from ..decision import iso_time, to_json
+
+        when = fields["time"] if kind == "start" else datetime.now(UTC)
+        text = "  ".join(filter(None, [iso_time(when, "milliseconds"), f"{kind:9}", *words]))
+        print(to_json({"event": kind, **fields}) if self._options.json else text, file=self._output)
+
+    def _warn_of_clipping(self) -> None:
+        counts = self._monitor.clipped, self._monitor.examined
+        clipped, examined = (now - before for now, before in zip(counts, self._clip, strict=True))
+        if examined < 10 / CLIPPING_SHARE:
+            return
+        self._clip, now = counts, time.monotonic()
+        if clipped > CLIPPING_SHARE * examined and now - self._warned_at >= CLIPPING_WARNINGS_S:
+            self._warned_at = now
+            print(
+                f"gr_jed: warning: {clipped / examined:.1%} of samples are clipping; lower --gain",
+                file=sys.stderr,
+            )

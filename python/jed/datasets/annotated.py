@@ -1,0 +1,43 @@
+"""A SigMF recording whose annotations have labels."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from ..recordings import open_recording
+from .part import Example, Part, digest
+
+PROBE_SAMPLES = 4096
+
+
+class AnnotatedRecording(Part):
+    is_one_recording = True
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._recording = path, open_recording(path)
+        self._annotations = self._recording.annotations()
+        names, self.labels = np.unique(
+            [each.label for each in self._annotations], return_inverse=True
+        )
+        self.names = names.tolist()
+        known = [
+            each.snr_db if isinstance(each.snr_db, int | float) else np.nan
+            for each in self._annotations
+        ]
+        self.snr_db = np.array(known, float)
+
+    def length(self, number: int) -> int:
+        return self._annotations[number].count
+
+    def read(self, number: int, first: int, count: int) -> Example:
+        each = self._annotations[number]
+        iq = self._recording.read(each.start + first, min(count, each.count - first))
+        return Example(iq, each.center, each.bandwidth)
+
+    def fingerprint(self) -> str:
+        length = self._recording.length
+        count = min(PROBE_SAMPLES, length)
+        starts = np.linspace(0, length - count, 8, dtype=int).tolist()
+        return digest(np.array(length), *(self._recording.read(start, count) for start in starts))

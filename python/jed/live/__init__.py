@@ -1,0 +1,1 @@
+"""Watching a radio unattended: `radio` gets its samples, and `monitor` turns them into events."""

@@ -1,0 +1,138 @@
+"""`gr_jed live`, through GNU Radio's real SoapySDR source and a driver that replays a file."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from support import burst, scene
+
+BURSTS = [
+    (200_000, 24_000, "QPSK", 0.2, 20),
+    (600_000, 48_000, "FSK", -0.25, 40),
+    (900_000, 36_000, "8PSK", 0.1, 30),
+]
+
+
+@pytest.fixture
+def live(tmp_path, replay_folder):
+    def start(iq, *arguments, **variables):
+        iq.tofile(tmp_path / "air.cf32")
+        replay = {"SOAPY_SDR_PLUGIN_PATH": replay_folder, "JED_REPLAY_FILE": tmp_path / "air.cf32"}
+        replay |= {f"JED_REPLAY_{name.upper()}": value for name, value in variables.items()}
+        command = [
+            Path(sys.executable).with_name("gr_jed"),
+            "live",
+            "--device",
+            "driver=jedreplay",
+            "--freq",
+            "433.92M",
+            "--rate",
+            "2.4M",
+        ]
+        return subprocess.Popen(
+            [*command, *map(str, arguments)],
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {name: str(value) for name, value in replay.items()},
+        )
+
+    return start
+
+
+def finished(process):
+    output, errors = process.communicate(timeout=60)
+    return [json.loads(line) for line in output.splitlines()], errors
+
+
+def test_one_event_a_burst_through_overflows_and_a_retune_until_the_device_stalls(live):
+    process = live(0.05 * scene(1_200_000, *BURSTS), "--json", retune=2, stall=4)
+    events, errors = finished(process)
+    *signals, heartbeat = events
+    assert [(e["event"], e["label"]) for e in signals] == 4 * [
+        (kind, each[2]) for each in BURSTS for kind in ("start", "end")
+    ]
+    # It tuned 300 kHz low, to keep the DC spike off the frequency that was asked for.
+    wanted = [433.62e6 + 1e6 * (lap >= 2) + 2.4e6 * each[3] for lap in range(4) for each in BURSTS]
+    assert [e["frequency"] for e in signals[::2]] == pytest.approx(wanted, abs=8000)
+    assert (
+        abs((datetime.now(UTC) - datetime.fromisoformat(signals[0]["time"])).total_seconds()) < 60
+    )
+    assert (heartbeat["overflows"], heartbeat["retunes"], heartbeat["samples"]) == (2, 1, 4_800_000)
+    assert heartbeat["classified"] == 1 and "not read in time" not in errors
+    assert process.returncode == 1 and "has stalled" in errors and "clipping" not in errors
+
+
+def test_a_steady_signal_is_one_event_even_when_the_model_cannot_keep_up(live):
+    iq = 0.1 * burst(
+        1_000_000, modulations="BPSK", samples_per_symbol=2, snr_db=20, carrier_offset=0.05
+    )
+    process = live(iq, "--json", "--rate", "8M", "--duration", "4")
+    events, errors = finished(process)
+    assert [(e["event"], e.get("label")) for e in events] == [
+        ("start", "BPSK"),
+        ("end", "BPSK"),
+        ("heartbeat", None),
+    ]
+    assert 0 < events[-1]["classified"] < 0.9 and events[-1]["samples"] > 20e6
+    assert process.returncode == 0, errors
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_events_are_flushed_and_a_signal_ends_it_cleanly(live, how):
+    settings = (
+        "--gain",
+        21,
+        "--ppm",
+        50,
+        "--antenna",
+        "HF",
+        "--setting",
+        "biastee=true",
+        "--bandwidth",
+        "50k",
+    )
+    iq = burst(
+        800_000,
+        modulations="QPSK",
+        samples_per_symbol=56,
+        snr_db=30,
+        carrier_offset=0.125,
+        clipping=1,
+    )
+    process = live(iq, *settings)
+    assert process.stdout.readline().split()[1:3] == ["start", "QPSK"]
+    process.send_signal(how)
+    output, errors = process.communicate(timeout=30)
+    assert process.returncode == 0 and [line.split()[1] for line in output.splitlines()] == [
+        "end",
+        "heartbeat",
+    ]
+    assert "433.92 MHz" in output
+    for said in ("gain 21", "antenna HF", "biastee true", "frequency 433598320.0", "are clipping"):
+        assert said in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--agc", "no automatic gain"),
+        ("--gain 99", "gain must be from 0 to 50"),
+        ("--antenna VHF", "choose from RX, HF"),
+        ("--setting biastee", "KEY=VALUE"),
+        ("--setting colour=red", "colour"),
+        ("--device rtlsdr", "such as driver=rtlsdr"),
+        ("--center 2M", "center must be"),
+        ("--duration 0", "duration must be"),
+    ],
+)
+def test_bad_settings_name_their_cause(live, arguments, cause):
+    process = live(burst(9), *arguments.split())
+    events, errors = finished(process)
+    assert process.returncode == 1 and not events and "Traceback" not in errors
+    assert cause in errors.splitlines()[-1]
