@@ -347,3 +347,9 @@ def test_other_peoples_formats_read_whole_or_name_their_cause():
     assert "2 channels" in causes["sigmf_logo.sigmf-meta"]
     assert lengths["20171127T104156Z_77500_HB9RYZ_iq.wav"] == 353_792
     assert (lengths["sample.sigmf-meta"], lengths["test_16bit_1chunk.wav"]) == (16, 4)
+
+
+def test_a_bad_time_does_not_lock_the_samples_away(tmp_path):
+    path = write_sigmf(tmp_path, IQ.tobytes(), {}, [{"core:datetime": "last Tuesday"}])
+    with pytest.warns(UserWarning, match="core:datetime of 'last Tuesday'"):
+        assert np.array_equal(whole(path), IQ)

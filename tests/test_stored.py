@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio import jed
+from gnuradio.jed.datasets import Split, open_dataset
 from gnuradio.jed.training import load_recipe, train
 from support import burst
 
@@ -21,3 +22,14 @@ def test_a_version_1_model_and_checkpoint_still_agree(tmp_path):
         atol=1e-6,
     )
     assert max(each.count for each in jed.classify(iq, model=stored)) == 3
+
+
+def test_a_version_2_model_keeps_its_rule_its_fit_by_rank_and_its_least_confidence():
+    decisions = jed.classify(burst(90), model=STORED / "v2.onnx")
+    assert [(each.count, each.label) for each in decisions] == [(30, "unknown")] * 3
+
+
+def test_a_version_1_split_still_knows_its_data(tmp_path):
+    np.savez(tmp_path / "a.npz", iq=np.arange(40).reshape(5, 8) * (1 + 2j), label=list("aabba"))
+    split, data = Split.load(STORED / "v1.split.json"), open_dataset(tmp_path)
+    assert [split.examples(data, role).tolist() for role in range(3)] == [[2, 4], [1], [0, 3]]

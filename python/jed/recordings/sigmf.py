@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+import warnings
 from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -61,7 +62,7 @@ def _open(
             check_sample_rate("core:sample_rate", info["core:sample_rate"])
             recording.sample_rate = float(info["core:sample_rate"])
         anchors = {
-            start: _anchor(start, each) for start, each in zip(starts, captures, strict=True)
+            start: _anchor(path, start, each) for start, each in zip(starts, captures, strict=True)
         }
         recording.anchors = tuple(({0: Anchor()} | anchors).values())
         recording.annotations = lambda: _annotations(path, meta, recording, offset)
@@ -113,15 +114,26 @@ def _count(fields: Fields, key: str) -> int:
     return int(fields.get(key) or 0)
 
 
-def _anchor(start: int, capture: Fields) -> Anchor:
-    frequency, text = capture.get("core:frequency"), capture.get("core:datetime")
-    if frequency is not None:
-        check_range("core:frequency", frequency, -1e15, 1e15)
-    time = None
-    if text:
-        time = datetime.fromisoformat(text.strip().upper())
-        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    return Anchor(start, time, None if frequency is None else float(frequency))
+def _anchor(path: Path, start: int, capture: Fields) -> Anchor:
+    """The samples are sound without either field, so a bad one is only left out."""
+    found: Fields = {}
+    for name, key, read in (("time", "core:datetime", _utc), ("frequency", "core:frequency", _hertz)):
+        try:
+            if capture.get(key) not in (None, ""):
+                found[name] = read(capture[key])
+        except (ValueError, TypeError, OverflowError):
+            warnings.warn(f"{path} has a {key} of {capture[key]!r}, which is left out", stacklevel=2)
+    return Anchor(start, **found)
+
+
+def _utc(text: str) -> datetime:
+    time = datetime.fromisoformat(str(text).strip().upper())
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _hertz(value: float) -> float:
+    check_range("core:frequency", float(value), -1e15, 1e15)
+    return float(value)
 
 
 def _annotations(path: Path, meta: Fields, recording: Recording, offset: int) -> list[Annotation]:
