@@ -73,7 +73,7 @@ def test_plot_shows_each_burst_where_it_is(tmp_path, count):
     path, picture = two_bursts(tmp_path / "$a_.cf32"), tmp_path / "a.png"
     assert main(["classify", path, "--count", str(count), "--json", "--plot", str(picture)]) == 0
     red, green, blue = np.moveaxis(imread(picture)[120:, :, :3], 2, 0)
-    outlined = ((np.minimum(green, blue) > red + 0.25)).any(0)
+    outlined = (np.minimum(green, blue) > red + 0.25).any(0)
     assert np.count_nonzero(np.diff(outlined)) == (4 if count > 50 else 0)
 
 

@@ -22,7 +22,9 @@ def fenced(language):
     }
 
 
-@pytest.mark.parametrize("module", ["engine", "rules", "synthesis", "units", "recordings.names", "training.data"])
+@pytest.mark.parametrize(
+    "module", ["engine", "rules", "synthesis", "units", "recordings.names", "training.data"]
+)
 def test_docstrings(module):
     results = doctest.testmod(importlib.import_module(f"gnuradio.jed.{module}"))
     assert results.attempted and not results.failed

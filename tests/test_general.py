@@ -46,7 +46,10 @@ BUSY = [
 
 @pytest.mark.parametrize("label", LABELS)
 def test_each_class_is_named_without_hints(label):
-    signals = (on_air(label, 30_000, seed, samples_per_symbol=(6, 14), subcarriers=(12, 300)) for seed in range(700, 712))
+    signals = (
+        on_air(label, 30_000, seed, samples_per_symbol=(6, 14), subcarriers=(12, 300))
+        for seed in range(700, 712)
+    )
     assert sum(answer(jed.classify(iq)) == label for iq in signals) >= 9
 
 

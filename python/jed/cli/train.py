@@ -30,7 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--seed", type=int, help="in place of the recipe's")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto")
-    add("--threads", type=int, metavar="N", help="for PyTorch (default: its own choice; 1 with --data)")
+    add(
+        "--threads",
+        type=int,
+        metavar="N",
+        help="for PyTorch (default: its own choice; 1 with --data)",
+    )
 
 
 def run(options: Namespace) -> None:

@@ -117,12 +117,17 @@ def _count(fields: Fields, key: str) -> int:
 def _anchor(path: Path, start: int, capture: Fields) -> Anchor:
     """The samples are sound without either field, so a bad one is only left out."""
     found: Fields = {}
-    for name, key, read in (("time", "core:datetime", _utc), ("frequency", "core:frequency", _hertz)):
+    for name, key, read in (
+        ("time", "core:datetime", _utc),
+        ("frequency", "core:frequency", _hertz),
+    ):
         try:
             if capture.get(key) not in (None, ""):
                 found[name] = read(capture[key])
         except (ValueError, TypeError, OverflowError):
-            warnings.warn(f"{path} has a {key} of {capture[key]!r}, which is left out", stacklevel=2)
+            warnings.warn(
+                f"{path} has a {key} of {capture[key]!r}, which is left out", stacklevel=2
+            )
     return Anchor(start, **found)
 
 

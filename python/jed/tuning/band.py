@@ -16,6 +16,7 @@ FLOOR_BANDS = 64
 LONGEST_SKIRTS = 2.2  # times the width with 90% of the power
 CARRIER_SHARE = 0.35
 FAINT_SIDEBANDS, FAINTEST_SIDEBAND = 0.005, 5e-5  # of the carrier
+CLEANEST_AIR = 10**4.5
 HIDDEN_FLOOR = 100  # times the lowest level, which is then a filter's stop band
 QUANTILES = np.array([0.005, 0.05, 0.95, 0.995])
 RINGS = np.unique(np.round(LINE_BINS / 2 * 2 ** np.arange(0, 16, 0.5)).astype(int))
@@ -39,6 +40,8 @@ class Band:
     """From the centre to the nearest neighbour."""
     bare_width: float | None = None
     """For a carrier, its width without the sidebands."""
+    true_floor: float | None = None
+    """The noise alone, if `floor` may be the signal's own skirts."""
 
 
 def find_band(
@@ -87,7 +90,11 @@ def find_band(
         return widened
     shelf = _shelf_beside(spectrum, band)
     inner = above(shelf) if shelf > HIDDEN_FLOOR * band.floor else None
-    return inner[0] if inner and inner[0].power > 0.6 * band.power else band
+    if not inner or inner[0].power <= 0.6 * band.power:
+        return band
+    # The shelf may be the signal's own sidelobes, unless what lies under it is too low for noise.
+    is_hidden = band.power > CLEANEST_AIR * band.floor * band.bandwidth
+    return replace(inner[0], true_floor=None if is_hidden else band.floor)
 
 
 def band_at(spectrum: Spectrum, least_floor: float, center: float | None, width: float) -> Band:

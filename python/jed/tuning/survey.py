@@ -46,6 +46,7 @@ class Sighting:
     power: float
     floor: float
     """The noise's power in a band of width 1."""
+    snr: float
     peak_power: float
     first: int
     end: int
@@ -57,10 +58,6 @@ class Sighting:
     symbol_rate: float | None = None
     lag: float = 0
     """In samples, at which OFDM repeats."""
-
-    @property
-    def snr(self) -> float:
-        return self.power / (self.floor * self.bandwidth)
 
 
 def survey(
@@ -135,6 +132,7 @@ def survey(
         filled=band.filled,
         power=band.power * gain,
         floor=band.floor * size * gain,
+        snr=band.power / ((band.true_floor or band.floor) * band.bandwidth),
         peak_power=peak * gain,
         first=first,
         end=end,
