@@ -1,5 +1,6 @@
 '[JED]':
 - jed_classifier
+- jed_scanner
 - jed_scorer
 - jed_signal_source
 - jed_recording_source

@@ -9,6 +9,7 @@ import pytest
 import torch
 from gnuradio import jed
 from gnuradio.jed.metadata import Metadata
+from gnuradio.jed.training import descent
 from gnuradio.jed.training import fit as fitting
 from gnuradio.jed.training.data import SignalBatches
 from gnuradio.jed.training.exporting import export
@@ -70,7 +71,7 @@ def test_a_resumed_run_ends_exactly_like_an_unbroken_one(recipe_path, tmp_path, 
     recipe = replace(load_recipe(recipe_path), network=SMALL_PAPER)
     unbroken = fitting.fit(recipe, tmp_path / "a.npz", CPU).state_dict()
 
-    update = fitting._update
+    update = descent._update
 
     def interrupted(*arguments):
         if arguments[-1] == 20:
@@ -78,8 +79,8 @@ def test_a_resumed_run_ends_exactly_like_an_unbroken_one(recipe_path, tmp_path, 
         update(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(fitting, "_update", interrupted)
+        patch.setattr(descent, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(descent, "_update", interrupted)
         fitting.fit(recipe, tmp_path / "b.npz", CPU)
     assert '"step": 20' in str(np.load(tmp_path / "b.npz")["header"])
     resumed = fitting.fit(recipe, tmp_path / "b.npz", CPU).state_dict()

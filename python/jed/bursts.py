@@ -57,7 +57,7 @@ class BurstPooler:
 
     def __init__(self, naming: Naming, bridges_gaps: bool = False) -> None:
         self._naming, self._bridges_gaps = naming, bridges_gaps
-        self._burst, self._rival = _Pool(), _Pool()
+        self._burst, self._rival = Pool(), Pool()
         self._last: Decision | None = None
 
     def push(self, decision: Decision) -> list[Burst]:
@@ -72,14 +72,14 @@ class BurstPooler:
         if _leader(decision.probabilities) == NOISE:
             return self.finish()
         over = [] if self._is_continued_by(decision) else self.finish()
-        self._last, own = decision, _Pool.of(decision)
+        self._last, own = decision, Pool.of(decision)
         if self._burst.sure < SURE_DECISIONS or not own.sure or self._burst.allows(decision):
-            self._burst, self._rival = self._whole().joined(own), _Pool()
+            self._burst, self._rival = self._whole().joined(own), Pool()
         else:
             self._rival = self._rival.joined(own)
             if self._rival.sure >= SURE_DECISIONS:
                 over += self._burst.as_bursts(self._naming)
-                self._burst, self._rival = self._rival, _Pool()
+                self._burst, self._rival = self._rival, Pool()
         return over + (self.finish() if decision.reason == "end" else [])
 
     def so_far(self) -> Burst | None:
@@ -87,10 +87,10 @@ class BurstPooler:
 
     def finish(self) -> list[Burst]:
         over = self._whole().as_bursts(self._naming)
-        self._burst, self._rival, self._last = _Pool(), _Pool(), None
+        self._burst, self._rival, self._last = Pool(), Pool(), None
         return over
 
-    def _whole(self) -> _Pool:
+    def _whole(self) -> Pool:
         return self._burst.joined(self._rival)
 
     def _is_continued_by(self, decision: Decision) -> bool:
@@ -129,7 +129,7 @@ def _is_near(last: Decision, decision: Decision) -> bool:
 
 
 @dataclass
-class _Pool:
+class Pool:
     """A weighted sum of probabilities, and for each label the decision that counts most."""
 
     start: int = 0
@@ -139,9 +139,10 @@ class _Pool:
     votes: dict[str, float] = field(default_factory=dict)
     witnesses: dict[str, tuple[float, Decision]] = field(default_factory=dict)
     time: datetime | None = None
+    heard: int = 0
 
     @classmethod
-    def of(cls, decision: Decision) -> _Pool:
+    def of(cls, decision: Decision) -> Pool:
         is_carrier = decision.label == CARRIER
         weight = decision.count * decision.confidence**2 * (CARRIER_WEIGHT if is_carrier else 1)
         return cls(
@@ -152,9 +153,10 @@ class _Pool:
             votes={label: weight * each for label, each in decision.probabilities.items()},
             witnesses={decision.label: (weight, decision)},
             time=decision.time,
+            heard=decision.count,
         )
 
-    def joined(self, later: _Pool) -> _Pool:
+    def joined(self, later: Pool) -> Pool:
         if not (self.decisions and later.decisions):
             return self if self.decisions else later
         heavier = {
@@ -164,7 +166,12 @@ class _Pool:
         }
         votes = {label: each + later.votes[label] for label, each in self.votes.items()}
         counts = self.decisions + later.decisions, self.sure + later.sure
-        return _Pool(self.start, later.end, *counts, votes, self.witnesses | heavier, self.time)
+        witnesses, heard = self.witnesses | heavier, self.heard + later.heard
+        return Pool(self.start, later.end, *counts, votes, witnesses, self.time, heard)
+
+    @property
+    def is_tone_like(self) -> bool:
+        return self.witnesses.keys() <= set(TONE_LIKE)
 
     def allows(self, decision: Decision) -> bool:
         """Whether the two could be of one signal. A keyed signal may idle on its carrier."""
@@ -173,7 +180,7 @@ class _Pool:
         return CARRIER in leaders or is_unsure or decision.probabilities[leaders[0]] >= RULED_OUT
 
     def may_be_preamble_of(self, decision: Decision) -> bool:
-        is_tones = self.witnesses.keys() <= set(TONE_LIKE) and self.decisions <= PREAMBLE_DECISIONS
+        is_tones = self.is_tone_like and self.decisions <= PREAMBLE_DECISIONS
         return is_tones and decision.label not in TONE_LIKE
 
     def discount(self) -> None:

@@ -16,7 +16,7 @@ from .lookahead import Lookahead
 from .metadata import NOISE, UNKNOWN
 from .model import DEFAULT_MODEL, Floats, Model, Samples, load_model
 from .naming import Naming
-from .rules import Rule, Watch, default_rule, parse_rule
+from .rules import Rule, Watch, as_rule
 from .tuning import Measurement, Tuning, make_tuner
 
 PIECE_SAMPLES = 1 << 16  # a longer chunk is taken in pieces, so memory stays flat
@@ -56,11 +56,7 @@ class Engine:
         on_frames: Callable[[list[int], Floats], None] | None = None,
     ) -> None:
         self.model = load_model(model)
-        if isinstance(rule, str):
-            rule = parse_rule(rule)
-        self.rule = default_rule(self.model.metadata) if rule is None else rule
-        if not isinstance(self.rule, Rule):
-            raise SettingError(f"rule must be one of jed.rules or its text, not {rule!r}")
+        self.rule = as_rule(rule, self.model.metadata)
         self.tuning = Tuning(sample_rate, center, bandwidth, symbol_rate)
         check_count("holdoff", holdoff, 0)
         check_count("first_sample", first_sample, 0)
@@ -88,13 +84,7 @@ class Engine:
 
     def push(self, samples: ArrayLike) -> list[Decision]:
         """Take the next samples, and return every decision that they complete."""
-        chunk = np.asarray(samples)
-        if chunk.ndim != 1 or (chunk.dtype.kind != "c" and chunk.size):
-            raise SettingError(
-                f"samples must be a one-dimensional complex array, not {chunk.dtype} of shape "
-                f"{chunk.shape}; for real audio, take the analytic signal first"
-            )
-        decisions = []
+        chunk, decisions = as_chunk(samples), []
         first, end = self.position, self.position + len(chunk)
         while (at := max(self.position, self._origin)) < end:
             self.position = min(end, at + self._piece)
@@ -252,6 +242,16 @@ class Engine:
             time=self.anchor.time_at(self._start),
             frequency=self.anchor.frequency_at((center or 0) / tuning.sample_rate),
         )
+
+
+def as_chunk(samples: ArrayLike) -> np.ndarray:
+    chunk = np.asarray(samples)
+    if chunk.ndim != 1 or (chunk.dtype.kind != "c" and chunk.size):
+        raise SettingError(
+            f"samples must be a one-dimensional complex array, not {chunk.dtype} of shape "
+            f"{chunk.shape}; for real audio, take the analytic signal first"
+        )
+    return chunk
 
 
 def sanitised(piece: np.ndarray) -> Samples:

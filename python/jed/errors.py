@@ -21,6 +21,12 @@ class RecordingError(JedError):
     """A recording is missing, damaged or of an unknown format."""
 
 
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or "out of memory"
+
+
 def check_range(name: str, value: float, lowest: float, highest: float) -> None:
     """Raise SettingError unless `value` is a number from `lowest` to `highest`."""
     try:

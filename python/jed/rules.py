@@ -227,6 +227,15 @@ def default_rule(model: Metadata) -> Rule:
     return OptimalStop() if model.stop else DeltaThreshold()
 
 
+def as_rule(rule: Rule | str | None, model: Metadata) -> Rule:
+    """A rule from itself or its text, or else the model's own."""
+    if isinstance(rule, str):
+        return parse_rule(rule)
+    if not isinstance(rule, Rule | None):
+        raise SettingError(f"rule must be one of jed.rules or its text, not {rule!r}")
+    return rule or default_rule(model)
+
+
 def parse_rule(text: str) -> Rule:
     """Read a rule's name and its settings, in order or by name.
 

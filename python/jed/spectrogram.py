@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import BinaryIO
 
 import numpy as np
 from matplotlib import colormaps, patheffects
@@ -16,10 +17,11 @@ from .bursts import Burst
 from .decision import Decision
 from .metadata import NOISE, UNKNOWN
 from .model import Samples
+from .wideband.signal import Signal
 
 COLUMNS, MOST_BINS = 1200, 512
 DEEPEST_DB = 70
-MOST_LABELS = 24  # across the width, so that they do not cover one another
+LETTERS_ACROSS, LINES_UP = 115, 34  # what fits, so that labels do not cover one another
 QUIET_COLOURS = {NOISE: "0.85", UNKNOWN: "0.45"}
 
 
@@ -47,21 +49,31 @@ class Spectrogram:
             self._power[columns] += np.add.reduceat(power, firsts)
             self._done += count
 
-    def note(self, decision: Decision) -> None:
+    def note(self, decision: Decision) -> Decision:
         ends = np.array([0, decision.count]) + decision.start - self._first
         first, last = np.minimum(ends * COLUMNS // self._count, COLUMNS - 1)
         for column in range(first, last + 1):
             # A short burst must not be painted over by the noise that shares its column.
             if self._labels[column] in (None, *QUIET_COLOURS):
                 self._labels[column] = decision.label
+        return decision
 
-    def draw(
-        self, bursts: Sequence[Burst], sample_rate: float | None, is_real: bool, title: str
-    ) -> Figure:
+    def save(
+        self,
+        file: BinaryIO,
+        bursts: Sequence[Burst | Signal],
+        sample_rate: float | None,
+        is_real: bool,
+        title: str,
+    ) -> None:
         rate = sample_rate or 1.0
         figure = Figure(figsize=(12, 6), layout="constrained")
-        strip, axes = figure.subplots(2, 1, sharex=True, height_ratios=[1, 22])
         span = self._first / rate, (self._first + self._count) / rate
+        if any(self._labels):
+            strip, axes = figure.subplots(2, 1, sharex=True, height_ratios=[1, 22])
+            self._draw_decisions(strip, span)
+        else:
+            axes = figure.subplots()
         counts = np.bincount(self._column_of(np.arange(0, self._frames, 1 + self._frames // 10**6)))
         levels = 10 * np.log10(
             np.fft.fftshift(self._power / np.maximum(counts, 1)[:, None], 1).T + 1e-30
@@ -80,10 +92,9 @@ class Spectrogram:
         axes.set_ylabel("frequency" if sample_rate else "cycles a sample")
         if sample_rate:
             axes.yaxis.set_major_formatter(EngFormatter("Hz"))
-        self._draw_decisions(strip, span)
         self._draw_bursts(axes, bursts, rate)
         figure.suptitle(title, parse_math=False)
-        return figure
+        figure.savefig(file, format="png", dpi=110)
 
     def _column_of(self, frames: np.ndarray) -> np.ndarray:
         return np.minimum(frames * len(self._power) // self._frames, len(self._power) - 1)
@@ -103,19 +114,24 @@ class Spectrogram:
         strip.set_ylabel("decisions", rotation=0, ha="right", va="center")
         strip.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=10, frameon=False, fontsize=9)
 
-    def _draw_bursts(self, axes: Axes, bursts: Sequence[Burst], rate: float) -> None:
+    def _draw_bursts(self, axes: Axes, bursts: Sequence[Burst | Signal], rate: float) -> None:
         bottom, top = axes.get_ylim()
         outline = [patheffects.withStroke(linewidth=2.5, foreground="black")]
-        free_from = -np.inf
-        for burst in bursts:
+        taken: list[tuple[float, float, float]] = []
+        # The largest are labelled first, and the unknown last.
+        for burst in sorted(
+            bursts, key=lambda b: (b.label == UNKNOWN, -b.count * (b.bandwidth or 1))
+        ):
             height = max(burst.bandwidth or top - bottom, (top - bottom) / 60)
             low = bottom if burst.center is None else burst.center - height / 2
             corner = burst.start / rate, low
             axes.add_patch(Rectangle(corner, burst.count / rate, height, fill=False, color="cyan"))
-            if burst.start >= free_from:
-                free_from = burst.start + self._count / MOST_LABELS
-                where = corner[0], min(low + height, bottom + 0.94 * (top - bottom))
+            level = min(low + height, bottom + 0.94 * (top - bottom))
+            left = (burst.start - self._first) / self._count * LETTERS_ACROSS
+            right, line = left + len(burst.label) + 1, level / (top - bottom) * LINES_UP
+            if not any(a < right and left < b and abs(line - c) < 1 for a, b, c in taken):
+                taken.append((left, right, line))
                 axes.annotate(
-                    burst.label, where, (2, 3), textcoords="offset points", color="white",
-                    path_effects=outline, parse_math=False,
+                    burst.label, (corner[0], level), (2, 3), textcoords="offset points",
+                    color="white", path_effects=outline, parse_math=False,
                 )  # fmt: skip

@@ -6,9 +6,8 @@ import json
 import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -17,29 +16,41 @@ from torch.optim import Optimizer
 
 from ..errors import JedError
 from ..files import atomic_write
-from .recipe import Recipe
 
 FORMAT_VERSION = 1
-# The other keys only matter after the last step, so they may change between runs.
-TRAINING_KEYS = "network data stages labels seed learning_rate weight_decay loss".split()  # noqa: SIM905
+
+
+class Plan(Protocol):
+    """What any recipe says about its training."""
+
+    @property
+    def steps(self) -> int: ...
+    @property
+    def seed(self) -> int: ...
+    @property
+    def learning_rate(self) -> float: ...
+    @property
+    def weight_decay(self) -> float: ...
+    def training_keys(self) -> dict[str, Any]:
+        """The keys that must not change between a run and its resumption."""
 
 
 def save_checkpoint(
-    path: Path, recipe: Recipe, step: int, network: nn.Module, optimisers: Sequence[Optimizer]
+    path: Path, plan: Plan, step: int, network: nn.Module, optimisers: Sequence[Optimizer]
 ) -> None:
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
     for number, optimiser in enumerate(optimisers):
         for parameter, moments in optimiser.state_dict()["state"].items():
             for name, value in moments.items():
                 tensors[f"optimiser{number}/{parameter}/{name}"] = value
-    header = {"format_version": FORMAT_VERSION, "step": step, "recipe": _training_keys(recipe)}
+    header = {"format_version": FORMAT_VERSION, "step": step, "recipe": plan.training_keys()}
     arrays: dict[str, Any] = {name: value.cpu().numpy() for name, value in tensors.items()}
     with atomic_write(path) as file:
         np.savez(file, header=json.dumps(header), **arrays)
 
 
 def load_checkpoint(
-    path: Path, recipe: Recipe, network: nn.Module, optimisers: Sequence[Optimizer]
+    path: Path, plan: Plan, network: nn.Module, optimisers: Sequence[Optimizer]
 ) -> int:
     """Restore the network and its optimisers, and return the number of steps already taken."""
     groups: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
@@ -48,7 +59,7 @@ def load_checkpoint(
             header = json.loads(str(arrays["header"]))
             if header["format_version"] > FORMAT_VERSION:
                 raise JedError(f"{path} is from a newer gr-jed; upgrade to resume it")
-            if header["recipe"] != _training_keys(recipe):
+            if header["recipe"] != json.loads(json.dumps(plan.training_keys())):
                 raise JedError(f"{path} is from another recipe; remove it or use another output")
             for key in set(arrays) - {"header"}:
                 group, name = key.rsplit("/", 1)
@@ -67,9 +78,3 @@ def load_checkpoint(
         }
         optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
     return int(header["step"])
-
-
-def _training_keys(recipe: Recipe) -> dict[str, Any]:
-    keys = asdict(recipe)
-    names = TRAINING_KEYS + [name for name in ("pool", "recordings") if keys[name]]
-    return json.loads(json.dumps({name: keys[name] for name in names}))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import tempfile
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -46,14 +47,19 @@ def export(network: StreamingNetwork, path: Path | str, metadata: Metadata) -> M
         raise ModelError("the metadata's stride and context must be the network's")
     graph = _trace_network(network.cpu().eval())
     onnx.helper.set_model_props(graph, {KEY: metadata.to_json()})
+    write_checked(graph, Path(path), lambda trial: _check_parity(network, Model(trial)))
+    return Model(Path(path))
+
+
+def write_checked(graph: onnx.ModelProto, path: Path, check: Callable[[Path], None]) -> None:
+    """Write a model, unless `check` raises on a trial copy."""
     content = graph.SerializeToString()
     with tempfile.TemporaryDirectory() as folder:
-        trial = Path(folder) / Path(path).name
+        trial = Path(folder) / path.name
         trial.write_bytes(content)
-        _check_parity(network, Model(trial))
-    with atomic_write(Path(path)) as file:
+        check(trial)
+    with atomic_write(path) as file:
         file.write(content)
-    return Model(Path(path))
 
 
 def _trace_network(network: StreamingNetwork) -> onnx.ModelProto:
@@ -66,14 +72,14 @@ def _trace_network(network: StreamingNetwork) -> onnx.ModelProto:
         free_axes[STATE + name] = free_axes[NEXT + STATE + name] = free
     results = [PROBABILITIES, *(NEXT + name for name in state)]
     if frames is iq:
-        return _trace(_Advance(network), {IQ: iq, **state}, results, free_axes)
+        return trace(_Advance(network), {IQ: iq, **state}, results, free_axes)
     return join_stages(
-        _trace(_Describe(network), {IQ: iq}, [FRAMES], free_axes),
-        _trace(_Advance(network), {FRAMES: frames, **state}, results, free_axes),
+        trace(_Describe(network), {IQ: iq}, [FRAMES], free_axes),
+        trace(_Advance(network), {FRAMES: frames, **state}, results, free_axes),
     )
 
 
-def _trace(
+def trace(
     module: nn.Module,
     inputs: dict[str, Tensor],
     outputs: list[str],

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import tomllib
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from ..synthesis import Scenario
 SHIPPED = Path(__file__).parent / "recipes"
 LOSSES = ("every_step", "ramp", "last")
 LONGEST = 1 << 16
+# The other keys only matter after the last step, so they may change between runs.
+TRAINING_KEYS = "network data stages labels seed learning_rate weight_decay loss".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,11 @@ class Recipe:
     def validation_data(self) -> dict[str, float]:
         return self.validation or self.stages[-1].data
 
+    def training_keys(self) -> dict[str, Any]:
+        keys = asdict(self)
+        names = TRAINING_KEYS + [name for name in ("pool", "recordings") if keys[name]]
+        return {name: keys[name] for name in names}
+
     def mixture(self, weights: dict[str, float]) -> list[tuple[Scenario, float]]:
         """Pair each named scenario with its weight."""
         for name in weights.keys() - self.data.keys():
@@ -103,16 +112,24 @@ class Recipe:
         ]
 
 
-def load_recipe(name: str | Path) -> Recipe:
-    """Read a shipped recipe by name, or a TOML file by path."""
+@contextmanager
+def recipe_keys(name: str | Path) -> Iterator[dict[str, Any]]:
+    """Read a shipped recipe by name, or a TOML file by path. Errors in its keys name the file."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
     path = shipped.get(str(name), Path(name))
     if not path.is_file():
         raise SettingError(f"there is no recipe {name}; give a file or one of {', '.join(shipped)}")
     try:
-        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if "recordings" in keys:
-            raise SettingError("give recordings with --data, not in a recipe")
-        return Recipe(**{**keys, "stages": [Stage(**stage) for stage in keys.get("stages", [])]})
+        yield tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (JedError, tomllib.TOMLDecodeError, UnicodeError, TypeError, AttributeError) as error:
         raise SettingError(f"{path}: {str(error).replace('.__init__()', '')}") from None
+
+
+def load_recipe(name: str | Path) -> Recipe:
+    """Read a classifier's recipe: a shipped one by name, or a TOML file by path."""
+    with recipe_keys(name) as keys:
+        if "recordings" in keys:
+            raise SettingError("give recordings with --data, not in a recipe")
+        if "task" in keys:
+            raise SettingError(f"it is for a {keys['task']} model, not a classifier")
+        return Recipe(**{**keys, "stages": [Stage(**stage) for stage in keys.get("stages", [])]})

@@ -36,7 +36,7 @@ def tuned_examples(
     while True:
         truth, iq = _draw(pick_scenario(mixture, random), random.choice(lengths), random)
         for segment in tuned_segments(SelfTuner(_hints(truth, random), 4), iq):
-            if (label := _label(segment, truth)) and len(segment.samples) >= FEWEST_SAMPLES:
+            if len(segment.samples) >= FEWEST_SAMPLES and (label := _label(segment, truth)):
                 samples = np.pad(segment.samples, (context, 0))
                 # Later observations start in mid-signal, with a tuner that has settled.
                 room = len(segment.samples) - EARLIEST_SPLIT - FEWEST_SAMPLES

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from os import PathLike
@@ -19,12 +18,11 @@ from ..engine import Engine
 from ..model import DEFAULT_MODEL, Model, Samples, load_model
 from ..rules import Rule
 from .base import WORK_CALLED_PRODUCE, Block
+from .cuts import RESET_TAGS, at_given_rate, cuts_in
 from .messages import DECISION_TAG, anchor_after, to_pmt
 from .queues import ProbabilityTrace, SampleQueue
 
 DECISIONS_PORT, RESET_PORT = pmt.intern("decisions"), pmt.intern("reset")
-RESET_TAGS = ("rx_freq", "rx_rate", "rx_time")
-END_TAG = "rx_eob"
 
 # Without input for this long, held samples are let go.
 LAST_SAMPLE_WAIT_S = 0.01
@@ -158,7 +156,7 @@ class classifier(Block):
             self._pass_on(tags)
         engine, first = self._engine, self._engine.position
         ended = False
-        for (at, is_reset), said in self._cuts(tags):
+        for (at, is_reset), said in cuts_in(tags, self.nitems_read(0), self._reset_keys):
             self._report(engine.push(samples[engine.position - first : at]))
             self._close(is_reset)
             if said.keys() & RESET_TAGS:
@@ -171,23 +169,9 @@ class classifier(Block):
         newest = engine.position - (not ended)
         self._released = max(self._released, engine.settled if self._tag_start else newest)
 
-    def _cuts(self, tags: list[Any]) -> list[tuple[tuple[int, bool], dict[str, Any]]]:
-        """Where tags end an observation, whether by a reset, and those tags' values."""
-        first = self.nitems_read(0)
-        cuts: defaultdict[tuple[int, bool], dict[str, Any]] = defaultdict(dict)
-        for tag in tags:
-            key = str(tag.key)
-            if key in self._reset_keys:
-                cuts[tag.offset - first, True][key] = tag.value
-            if key == END_TAG:
-                cuts[tag.offset - first + 1, False][key] = tag.value
-        return sorted(cuts.items(), key=lambda each: each[0])
-
     def _set_anchor(self, anchor: Anchor) -> None:
-        # The rate that was given wins, because a tag's passes through a resampler unchanged.
-        rate = self._settings["sample_rate"]
         self._anchor = anchor
-        self._engine.anchor = anchor if rate == 1 else replace(anchor, sample_rate=rate)
+        self._engine.anchor = at_given_rate(anchor, self._settings["sample_rate"])
 
     def _pass_on(self, tags: list[Any]) -> None:
         shift = self.nitems_written(0) - self._written + self._engine.position - self.nitems_read(0)

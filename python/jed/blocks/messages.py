@@ -1,4 +1,4 @@
-"""Decisions as GNU Radio's polymorphic values."""
+"""Decisions and signals as GNU Radio's polymorphic values."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import pmt
 
 from ..anchor import Anchor
 from ..decision import Decision
+from ..wideband.signal import Signal
 
 DECISION_TAG = pmt.intern("jed_decision")
 
@@ -40,6 +41,12 @@ def to_pmt(decision: Decision) -> Any:
         # The key is new, so the search that dict_add makes is not needed.
         value = pmt.dcons(pmt.cons(_KEYS[name], item), value)
     return value
+
+
+def signal_to_pmt(signal: Signal) -> Any:
+    """A dict of the fields, as for a decision."""
+    value = pmt.to_pmt(vars(signal) | {"time": None})
+    return pmt.dict_add(value, _KEYS["time"], time_to_pmt(signal.time)) if signal.time else value
 
 
 def time_to_pmt(time: datetime) -> Any:

@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from ..errors import JedError
-from . import classify, demo, evaluate, generate, live, study, train
+from ..errors import JedError, describe
+from . import classify, demo, evaluate, generate, live, scan, study, train
 
-COMMANDS = (demo, classify, live, generate, train, evaluate, study)
+COMMANDS = (demo, classify, scan, live, generate, train, evaluate, study)
 TRAINING_PACKAGES = ("torch", "onnx")
 
 
@@ -54,10 +54,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except (JedError, MemoryError) as error:
-        return _fail(str(error) or "out of memory")
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (JedError, MemoryError, OSError) as error:
+        return _fail(describe(error))
     except ModuleNotFoundError as error:
         if error.name not in TRAINING_PACKAGES:
             raise

@@ -1,12 +1,15 @@
-"""Run generated signals through a flowgraph, and print truth beside decision."""
+"""Scan a generated band, then classify generated signals in a flowgraph."""
 
 from __future__ import annotations
 
+import tempfile
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 from ..errors import check_count
 from .options import add_classifier_options, add_signal_options, signal_settings
+from .reading import new_picture
 
 ROW = "{:<9}{:>9}{:>16}   {:<9}{:>10}{:>9}{}"
 TYPICAL_DECIMATION = 4  # input samples for each of a self-tuning model's
@@ -14,6 +17,12 @@ TYPICAL_DECIMATION = 4  # input samples for each of a self-tuning model's
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--bursts", type=int, default=20, help="how many (default 20)")
+    parser.add_argument(
+        "--plot",
+        type=Path,
+        metavar="PNG",
+        help="where to draw the band (default: a temporary file)",
+    )
     add_classifier_options(parser)
     add_signal_options(parser, scenario=None)
 
@@ -42,8 +51,31 @@ def run(options: Namespace) -> None:
         source, blocks.head(gr.sizeof_gr_complex, options.bursts * length), namer, judge
     )
     run_flowgraph(flowgraph, namer)
+    _scan_a_band(options.plot, options.seed)
+    print("\nSingle signals, each named from just enough of it:")
     print(ROW.format("truth", "SNR", "samples/symbol", "decision", "confidence", "samples", ""))
     print(*rows, judge.summary(), sep="\n")
+
+
+def _scan_a_band(plot: Path | None, seed: int) -> None:
+    from ..files import atomic_write
+    from ..table import Table
+    from ..wideband.example import SAMPLE_RATE, example_scene
+    from ..wideband.scanner import scan
+
+    plot = plot or Path(tempfile.mkdtemp(prefix="gr-jed-")) / "scan.png"
+    iq = example_scene(seed).iq
+    picture, signals, table = (
+        new_picture(plot, "", 0, len(iq)),
+        scan(iq, SAMPLE_RATE),
+        Table(SAMPLE_RATE),
+    )
+    picture.push(iq)
+    with atomic_write(plot) as file:
+        picture.save(file, signals, SAMPLE_RATE, False, "A generated band, scanned with no hints")
+    print(f"A generated band, scanned with no hints and drawn in {plot}:")
+    for signal in signals:
+        table.add(signal)
 
 
 def _row(truth: dict[str, Any], decision: dict[str, Any]) -> str:

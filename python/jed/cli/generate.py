@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -39,7 +40,7 @@ def run(options: Namespace) -> None:
     from ..datasets.arrays import write_npz
     from ..recordings import SIGMF_PAIR
     from ..recordings.raw import EXTENSIONS, encode
-    from ..recordings.sigmf import describe_as_sigmf
+    from ..recordings.sigmf import new_metadata
     from ..synthesis import Scenario, generate
 
     scenario = Scenario(options.scenario, **signal_settings(options))
@@ -73,7 +74,8 @@ def run(options: Namespace) -> None:
                 annotations += _annotations(bursts, first)
         if meta:
             with atomic_write(meta) as meta_file:
-                meta_file.write(describe_as_sigmf(options.rate, annotations))
+                fields = new_metadata(options.rate) | {"annotations": annotations}
+                meta_file.write(json.dumps(fields, indent=1).encode())
     print(f"Wrote {count} bursts of {length} samples to {data}")
 
 

@@ -8,13 +8,21 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..errors import JedError, SettingError, check_range
-from .options import add_classifier_options, add_tuning_options, make_engine, number
+from .options import (
+    add_classifier_options,
+    add_scanning_options,
+    add_tuning_options,
+    make_engine,
+    make_scanner,
+    number,
+)
 
 if TYPE_CHECKING:
-    from ..live.monitor import Event, Monitor
+    from ..live.monitor import Event, Listener
     from ..live.radio import Radio
 
 PIECE_SAMPLES = 1 << 18
@@ -49,6 +57,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="S",
         help="between reports of health (default 60)",
     )
+    add("--scan", action="store_true", help="follow every signal in the band, not the strongest")
+    add_scanning_options(parser)
     add_tuning_options(parser)
     add_classifier_options(parser)
     add("--decisions", action="store_true", help="print every decision too")
@@ -59,14 +69,13 @@ def run(options: Namespace) -> None:
     caught: list[int] = []
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda number, _: caught.append(number))
-    from ..live.monitor import Monitor
     from ..live.radio import Radio, RadioSettings
 
     check_range("heartbeat", options.heartbeat, 0.01, 1e9)
     if options.duration is not None:
         check_range("duration", options.duration, 0.001, 1e10)
     offset, center = _clear_of_dc(options)
-    make_engine(options, options.rate, center)  # so that a bad setting is refused before any radio
+    _monitor(options, options.rate, center)  # so that a bad setting is refused before any radio
     wanted = RadioSettings(
         options.device,
         options.freq - offset,
@@ -82,7 +91,7 @@ def run(options: Namespace) -> None:
     with os.fdopen(os.dup(1), "w", buffering=1) as output:
         os.dup2(2, 1)
         radio = Radio(wanted)
-        monitor = Monitor(make_engine(options, radio.sample_rate, center))
+        monitor = _monitor(options, radio.sample_rate, center)
         radio.start()
         try:
             _listen(radio, monitor, _Printer(output, options, radio, monitor), options, caught)
@@ -96,8 +105,27 @@ def run(options: Namespace) -> None:
                 os._exit(1)  # an ordinary exit would wait for its driver
 
 
+def _monitor(options: Namespace, sample_rate: float, center: float | None) -> Listener:
+    if not options.scan:
+        from ..live.monitor import Monitor
+
+        if options.sensitivity or options.detector:
+            raise SettingError("--sensitivity and --detector go with --scan")
+        return Monitor(make_engine(options, sample_rate, center))
+    from ..live.scan_monitor import ScanMonitor
+
+    for name in ("center", "bandwidth", "symbol_rate", "holdoff", "decisions"):
+        if getattr(options, name):
+            raise SettingError(
+                f"--scan finds its own signals, so --{name.replace('_', '-')} has no use"
+            )
+    return ScanMonitor(partial(make_scanner, options, sample_rate))
+
+
 def _clear_of_dc(options: Namespace) -> tuple[float, float | None]:
     """How far under `freq` to tune, and where the signal is then, if the user has said."""
+    if options.scan:
+        return 0.0, None  # the whole band is wanted, and the scanner ignores the spike
     width = options.bandwidth or 1.5 * (options.symbol_rate or 0)
     if options.center is not None and abs(options.center) > width / 2:
         return 0.0, options.center
@@ -119,7 +147,7 @@ def _settings(given: list[str]) -> dict[str, str]:
 
 
 def _listen(
-    radio: Radio, monitor: Monitor, printer: _Printer, options: Namespace, caught: list[int]
+    radio: Radio, monitor: Listener, printer: _Printer, options: Namespace, caught: list[int]
 ) -> None:
     tap, began = radio.tap, time.monotonic()
     received, heard_at, beat_at = 0, began, began + options.heartbeat
@@ -147,13 +175,13 @@ def _listen(
 
 
 class _Printer:
-    def __init__(self, output: TextIO, options: Namespace, radio: Radio, monitor: Monitor) -> None:
+    def __init__(self, output: TextIO, options: Namespace, radio: Radio, monitor: Listener) -> None:
         self._output, self._options, self._radio, self._monitor = output, options, radio, monitor
         self._beat = self._clip = 0, 0
         self._warned_at = -CLIPPING_WARNINGS_S
 
     def events(self, events: list[Event]) -> None:
-        from .table import figures, runners_up
+        from ..table import figures, runners_up
 
         for event in events:
             if event.kind == "decision" and not self._options.decisions:

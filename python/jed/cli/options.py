@@ -12,6 +12,7 @@ from ..units import si_count, si_number
 
 if TYPE_CHECKING:
     from ..engine import Engine
+    from ..wideband.scanner import Scanner
 
 SIGNAL_SETTINGS = {
     "modulations": "labels, such as BPSK,QPSK",
@@ -65,6 +66,24 @@ def make_engine(
         holdoff=options.holdoff,
         first_sample=first_sample,
     )
+
+
+def add_scanning_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--sensitivity",
+        type=float,
+        default=0.0,
+        metavar="X",
+        help="-5 to 5 (default 0); higher finds weaker signals, and more that are false",
+    )
+    parser.add_argument("--detector", metavar="PATH", help="in place of the shipped detector")
+
+
+def make_scanner(options: Namespace, sample_rate: float, **more: Any) -> Scanner:
+    from ..wideband.scanner import Scanner
+
+    names = "sensitivity", "detector", "model", "rule", "labels"
+    return Scanner(sample_rate, **{name: getattr(options, name) for name in names}, **more)
 
 
 def add_classifier_options(parser: ArgumentParser) -> None:

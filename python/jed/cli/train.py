@@ -13,7 +13,12 @@ from .options import whole_number
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("recipe", nargs="?", metavar="RECIPE", help="general, nuisance, paper, or a TOML file")
+    add(
+        "recipe",
+        nargs="?",
+        metavar="RECIPE",
+        help="general, nuisance, paper, detector, or a TOML file",
+    )
     add("--data", type=Path, metavar="PATH", help="your own: annotated SigMF, .npz or RadioML HDF5")
     add(
         "--from",
@@ -45,19 +50,26 @@ def run(options: Namespace) -> None:
         raise SettingError("give a RECIPE, or --data; --from and --steps go with --data")
     if options.recipe and options.parent:
         raise SettingError("give a RECIPE or --from, not both: a model brings its own network")
-    from ..training.recipe import load_recipe
+    from ..training.recipe import load_recipe, recipe_keys
 
     name = options.recipe or "general"
-    recipe = load_recipe(name)
-    if options.seed is not None:
-        recipe = replace(recipe, seed=options.seed)
+    output = options.output or Path(f"{Path(options.data or name).resolve().stem}.onnx")
+    machine = {"device": options.device, "threads": options.threads}
+    changes = {} if options.seed is None else {"seed": options.seed}
+    with recipe_keys(name) as keys:
+        is_of_images = "task" in keys and options.data is None
+    if is_of_images:
+        from ..training.images import load_image_recipe, train_on_windows
+
+        if train_on_windows(replace(load_image_recipe(name), **changes), output, **machine):
+            print(f"Wrote {output}")
+        return
+    recipe = replace(load_recipe(name), **changes)
     # A recipe's own network may be in a module beside it.
     sys.path.append(str(Path(name).resolve().parent))
 
     from ..training import train, train_on
 
-    output = options.output or Path(f"{Path(options.data or name).resolve().stem}.onnx")
-    machine = {"device": options.device, "threads": options.threads}
     if options.data is None:
         if train(recipe, output, **machine):
             print(f"Wrote {output}")

@@ -61,6 +61,13 @@ class RawRecording(Recording):
         if extra.any():
             warn_of_partial_sample(path)
 
+    @property
+    def datatype(self) -> str | None:
+        """SigMF's name for the file's type, if it holds I and Q and nothing else."""
+        if self.is_real or self.length * self._sample_bytes != self.path.stat().st_size:
+            return None
+        return f"c{self._type.kind}{8 * self._type.itemsize}" + "_le" * (self._type.itemsize > 1)
+
     def _read_parts(self, start: int, count: int) -> NDArray[np.float32]:
         stored = np.empty(count * self._sample_bytes, np.uint8)
         run, at = int(np.searchsorted(self._firsts, start, "right")) - 1, start

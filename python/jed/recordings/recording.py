@@ -6,12 +6,16 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..anchor import Anchor
 from ..errors import RecordingError, SettingError, check_count
+
+if TYPE_CHECKING:
+    from .archive import Stretch
 
 CHUNK_SAMPLES = 1 << 18
 PROBES, PROBE_SAMPLES = 16, 4096
@@ -28,6 +32,16 @@ class Annotation:
     center: float | None = None
     bandwidth: float | None = None
     snr_db: float | None = None
+
+
+@dataclass(frozen=True)
+class StoredMetadata:
+    """A SigMF recording's metadata as it was read, and the index that it gives the first sample."""
+
+    path: Path
+    meta: dict[str, Any]
+    data: Stretch
+    offset: int
 
 
 class Source:
@@ -61,7 +75,7 @@ class Recording(Source):
     """A file of `length` samples, which can be read in any order."""
 
     annotations: Callable[[], list[Annotation]] = list
-    keep_open: object = None
+    sigmf: StoredMetadata | None = None
 
     def __init__(self, path: Path, length: int, is_real: bool) -> None:
         if length < 1:

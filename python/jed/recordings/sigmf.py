@@ -22,11 +22,13 @@ from ..anchor import Anchor
 from ..errors import RecordingError, SettingError, check_count, check_range, check_sample_rate
 from .archive import Stretch, open_archive
 from .raw import RawRecording
-from .recording import Annotation, Recording
+from .recording import Annotation, Recording, StoredMetadata
 
 _DATATYPE = re.compile(
     r"[cr](?:(?:f32|f64|[iu]16|[iu]32)_[lb]e|f16_[lb]e|[iu]64_[lb]e|[iu]8(?:_[lb]e)?)"
 )
+
+EXTENSION = {"name": "jed", "version": "1.0.0", "optional": True}
 
 Fields = dict[str, Any]
 
@@ -57,7 +59,9 @@ def _open(
         # Some writers count from the dataset's start in spite of the offset.
         offset = offset if _count(captures[0], "core:sample_start") >= offset else 0
         starts = [_count(each, "core:sample_start") - offset for each in captures]
-        recording = _samples(path, info, captures, starts, find_data, channel)
+        data = find_data(info.get("core:dataset"))
+        recording = _samples(path, info, captures, starts, data, channel)
+        recording.sigmf = StoredMetadata(path, meta, data, offset)
         if info.get("core:sample_rate") is not None:
             check_sample_rate("core:sample_rate", info["core:sample_rate"])
             recording.sample_rate = float(info["core:sample_rate"])
@@ -80,7 +84,7 @@ def _samples(
     info: Fields,
     captures: list[Fields],
     starts: list[int],
-    find_data: Callable[[str | None], Stretch],
+    data: Stretch,
     channel: int | None,
 ) -> Recording:
     datatype = info["core:datatype"].strip().lower()
@@ -92,7 +96,7 @@ def _samples(
         raise RecordingError(
             f"{path} has {channels} channels; give --channel from 0 to {channels - 1}"
         )
-    layout, data = dtype_info(datatype), find_data(info.get("core:dataset"))
+    layout = dtype_info(datatype)
     parts, sample_bytes = 1 + layout["is_complex"], layout["sample_size"] * int(channels)
 
     runs, at = [], data.offset
@@ -102,11 +106,7 @@ def _samples(
         runs.append((min(at, last), max(0, min((end - first) * sample_bytes, last - at))))
         at += runs[-1][1]
     wanted = slice(parts * (channel or 0), parts * (channel or 0) + parts)
-    recording = RawRecording(
-        data.path, layout["component_dtype"], runs, parts * int(channels), wanted
-    )
-    recording.keep_open = data.temporary
-    return recording
+    return RawRecording(data.path, layout["component_dtype"], runs, parts * int(channels), wanted)
 
 
 def _count(fields: Fields, key: str) -> int:
@@ -195,15 +195,12 @@ def _sibling(path: Path, name: str) -> Path:
     raise RecordingError(f"{path} needs {name} beside it")
 
 
-def describe_as_sigmf(sample_rate: float | None, annotations: list[Fields]) -> bytes:
-    """The metadata of a cf32 recording."""
-    info: Fields = {"core:datatype": "cf32_le"}
-    info["core:extensions"] = [{"name": "jed", "version": "1.0.0", "optional": True}]
+def new_metadata(sample_rate: float | None, datatype: str = "cf32_le") -> Fields:
+    info: Fields = {"core:datatype": datatype, "core:extensions": [EXTENSION]}
     if sample_rate:
         info["core:sample_rate"] = sample_rate
-    meta = {
+    return {
         "global": SigMFFile(global_info=info).get_global_info(),
         "captures": [{"core:sample_start": 0}],
-        "annotations": annotations,
+        "annotations": [],
     }
-    return json.dumps(meta, indent=1).encode()

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import multiprocessing
-import signal
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -15,6 +13,7 @@ from tqdm import tqdm
 from ...errors import JedError, check_count
 from ...files import atomic_write
 from ...model import load_model
+from ...workers import worker_pool
 from ..pipeline import train
 from . import experiments
 from .experiments import Results
@@ -30,9 +29,7 @@ def run_study(preset: Preset, folder: Path, jobs: int = 1, device: str = "auto")
         raise JedError(f"{folder} holds a study with another preset or seed; give a new folder")
 
     candidates = sorted(preset.candidates(), key=lambda each: -each.length)
-    # Workers leave Ctrl-C to this process, which ends them; their checkpoints are atomic.
-    context = multiprocessing.get_context("spawn")
-    with context.Pool(jobs, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+    with worker_pool(jobs) as pool:
         done = pool.imap_unordered(partial(_network, preset, folder, device), candidates)
         networks = list(tqdm(done, "networks", len(candidates)))
         networks.sort(key=lambda each: (each["scenario"], each["length"], each["number"]))
@@ -46,9 +43,6 @@ def run_study(preset: Preset, folder: Path, jobs: int = 1, device: str = "auto")
         tasks = [(experiments.measure_stopping, each["name"]) for each in ends["nuisance"]]
         tasks.append((experiments.measure_softmax, ends["symbol"][1]["name"]))
         *stopping, softmax = pool.starmap(partial(_experiment, preset, folder), tasks)
-        # Workers that are killed instead leave their locks behind.
-        pool.close()
-        pool.join()
     return {
         "preset": asdict(preset),
         "bound": _kept(folder / "bound.json", partial(experiments.measure_bound, preset)),

@@ -1,49 +1,59 @@
-"""The table that `classify` prints."""
+"""Decisions, bursts and signals as a table."""
 
 from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Callable
 
 from tqdm import tqdm
 
-from ..bursts import Burst
-from ..decision import Decision, iso_time
-from ..metadata import UNKNOWN
+from .bursts import Burst
+from .decision import Decision, iso_time
+from .metadata import UNKNOWN
+from .wideband.signal import Signal
 
 ROW = "{:>11} {:>10}  {:<9}{:>10} {:>14} {:>10} {:>6} {:>12}  {}"
 PREFIXES = ("", "k", "M", "G")
 RUNNERS_UP = 3
 
 
+Row = Burst | Decision | Signal
+
+
+def write_line(line: str) -> None:
+    # On a terminal, the progress bar has to make way.
+    (tqdm.write if sys.stdout.isatty() else print)(line)
+
+
 class Table:
     """Times are in seconds if there is a sample rate, and otherwise in samples."""
 
-    def __init__(self, sample_rate: float | None, with_reason: bool) -> None:
-        self._rate, self._with_reason = sample_rate, with_reason
+    def __init__(
+        self,
+        sample_rate: float | None,
+        with_reason: bool = False,
+        write: Callable[[str], object] = write_line,
+    ) -> None:
+        self._rate, self._with_reason, self._write = sample_rate, with_reason, write
         self.rows = 0
 
-    @staticmethod
-    def write(line: str) -> None:
-        # On a terminal, the progress bar has to make way.
-        (tqdm.write if sys.stdout.isatty() else print)(line.rstrip())
-
-    def add(self, row: Burst | Decision) -> None:
+    def add(self, row: Row, remark: str = "") -> None:
         if not self.rows:
             where = "centre" if row.frequency is None else "frequency"
             extra = f"{'UTC':26}" * (row.time is not None) + "reason" * self._with_reason
             names = "start", "length", "label", "confidence", where, "bandwidth", "SNR"
-            self.write(ROW.format(*names, "symbol rate", extra))
+            self._write(ROW.format(*names, "symbol rate", extra).rstrip())
         self.rows += 1
         remarks = [iso_time(row.time, "milliseconds")] if row.time else []
         remarks += [row.reason] if isinstance(row, Decision) else []
-        self.write(
+        self._write(
             ROW.format(
                 self._time(row.start),
                 self._time(row.count),
                 *figures(row, self._rate is not None),
-                "  ".join([*remarks, runners_up(row)]),
-            )
+                "  ".join([*remarks, runners_up(row) or remark]),
+            ).rstrip()
         )
 
     def _time(self, samples: int) -> str:
@@ -53,7 +63,7 @@ class Table:
         return f"{samples / self._rate:.{min(9, max(1, round(math.log10(self._rate)) - 1))}f} s"
 
 
-def figures(row: Burst | Decision, in_hertz: bool) -> list[str]:
+def figures(row: Row, in_hertz: bool) -> list[str]:
     """The label, confidence, frequency, bandwidth, SNR and symbol rate, or "" for each unknown."""
 
     def show(value: float | None, unit: str, digits: int) -> str:
@@ -71,7 +81,9 @@ def figures(row: Burst | Decision, in_hertz: bool) -> list[str]:
     ]
 
 
-def runners_up(row: Burst | Decision) -> str:
+def runners_up(row: Row) -> str:
+    if isinstance(row, Signal):
+        return ""
     if row.label != UNKNOWN or row.confidence == min(row.probabilities.values()):
         return ""
     leading = sorted(row.probabilities.items(), key=lambda each: -each[1])[:RUNNERS_UP]

@@ -1,0 +1,61 @@
+id: jed_scanner
+label: JED Scanner
+flags: [python]
+
+parameters:
+- id: sample_rate
+  label: Sample Rate
+  dtype: real
+  default: samp_rate
+- id: sensitivity
+  label: Sensitivity
+  dtype: real
+  default: '0'
+- id: labels
+  label: Candidate Labels
+  dtype: raw
+  default: None
+  hide: ${ 'part' if labels is None else 'none' }
+- id: model
+  label: Model
+  dtype: string
+  default: general
+  hide: ${ 'part' if model == 'general' else 'none' }
+
+inputs:
+- domain: stream
+  dtype: complex
+- domain: message
+  id: reset
+  optional: true
+
+outputs:
+- domain: message
+  id: starts
+  optional: true
+- domain: message
+  id: signals
+  optional: true
+
+asserts:
+- ${ sample_rate > 0 }
+- ${ -5 <= sensitivity <= 5 }
+
+templates:
+  imports: from gnuradio import jed
+  make: jed.scanner(${sample_rate}, sensitivity=${sensitivity}, labels=${labels}, model=${model})
+  callbacks:
+  - update(sample_rate=${sample_rate})
+  - update(sensitivity=${sensitivity})
+  - update(labels=${labels})
+
+documentation: |-
+  Finds every signal in the stream, cuts it out and names it.
+
+  A signal is sent on "starts" as soon as it has a name, and again if that changes. It is sent whole on "signals" once it has ended. Each message is a dict of start, count, label, confidence, center, bandwidth, snr_db, symbol_rate, time and frequency.
+
+  Sensitivity runs from -5 to 5. Higher finds weaker signals, and more that are false. Model is "general" or the path of one that you have trained from it.
+
+  For a live list, poll the function "listing" with a Function Probe, as examples/scan_a_band.grc does. If the radio is retuned without a tag, send any message to "reset".
+
+file_format: 1

@@ -1,0 +1,139 @@
+"""The scanner block: every signal in a stream, as messages."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pmt
+
+from ..anchor import Anchor
+from ..model import DEFAULT_MODEL, Model, Samples
+from ..rules import Rule
+from ..table import Table
+from ..wideband.scanner import Scanner
+from ..wideband.signal import Signal
+from .base import Block
+from .cuts import RESET_TAGS, at_given_rate, cuts_in
+from .messages import anchor_after, signal_to_pmt
+
+SIGNALS_PORT, STARTS_PORT, RESET_PORT = map(pmt.intern, ("signals", "starts", "reset"))
+END_WAIT_S = 1.0
+LISTED = 14
+
+
+class scanner(Block):
+    """A sink that finds and names every signal in a complex stream.
+
+    Each signal goes out on the port `starts` as soon as it is named, and whole on `signals` once
+    it has ended. Every signal is ended by the tags `rx_freq`, `rx_rate`, `rx_time` and `rx_eob`,
+    by any message on the port `reset`, and by a second without input.
+
+    Args:
+        sample_rate, sensitivity, model, rule, labels, detector: as for `scan`.
+        on_signal: called with each whole Signal, on the block's thread.
+    """
+
+    def __init__(
+        self,
+        sample_rate: float = 1.0,
+        *,
+        sensitivity: float = 0.0,
+        model: str | PathLike[str] | Model = DEFAULT_MODEL,
+        rule: Rule | str | None = None,
+        labels: Iterable[str] | str | None = None,
+        detector: str | PathLike[str] | None = None,
+        on_signal: Callable[[Signal], object] | None = None,
+    ) -> None:
+        super().__init__("jed_scanner", [np.complex64], [])
+        self._settings: dict[str, Any] = {
+            "sample_rate": sample_rate,
+            "sensitivity": sensitivity,
+            "model": model,
+            "rule": rule,
+            "labels": labels,
+            "detector": detector,
+        }
+        self._on_signal = on_signal
+        self._asked: deque[str] = deque()
+        self.begin_stream()
+        for port in (SIGNALS_PORT, STARTS_PORT):
+            self.message_port_register_out(port)
+        self.message_port_register_in(RESET_PORT)
+        self.set_msg_handler(RESET_PORT, self.reset)
+
+    def reset(self, message: Any = None) -> None:
+        """End every signal at the next sample, as for a retune that made no tag."""
+        self._asked.append("message")
+
+    def update(self, **settings: Any) -> None:
+        """Change any setting. Signals that are going on end, and are found again."""
+        changed = self._settings | settings
+        Scanner(**changed)  # so that a bad setting is refused here and not in the flowgraph
+        self._settings = changed
+        self._asked.append("update")
+
+    def listing(self) -> str:
+        """A table of the signals that are on the air, and then of the last that ended."""
+        rate, lines = self._settings["sample_rate"], list[str]()
+        table = Table(None if rate == 1 else rate, write=lines.append)
+        for each in self._scanner.ongoing:
+            table.add(each, "on the air")
+        for each in list(self._ended)[: max(0, LISTED - table.rows)]:
+            table.add(each)
+        return "\n".join(lines) or "No signal yet"
+
+    def begin_stream(self) -> None:
+        self._anchor, self._ended = Anchor(), deque[Signal](maxlen=LISTED)
+        self._scanner = Scanner(**self._settings, on_start=self._announce)
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1]
+
+    def step(self, input_items: list[Samples], output_items: list[Any]) -> int:
+        # The newest sample is left unread, or this would never be called once the input has ended.
+        samples, first = input_items[0], self.nitems_read(0)
+        seen = self._scanner.position - first
+        if seen == len(samples):
+            if self.has_waited(END_WAIT_S):
+                self._report(self._scanner.finish())
+                self.take_input(seen)
+            return 0
+        while self._asked:
+            self._start_afresh(self._asked.popleft())
+        has_ended = False
+        for (at, _), said in cuts_in(self.get_tags_in_window(0, seen, len(samples)), first):
+            self._report(self._scanner.push(samples[self._scanner.position - first : at]))
+            self._report(self._scanner.finish())
+            if said.keys() & RESET_TAGS:
+                self._set_anchor(anchor_after(said, first + at, self._anchor))
+            has_ended = at == len(samples)
+        self._report(self._scanner.push(samples[self._scanner.position - first :]))
+        self.take_input(len(samples) - (not has_ended))
+        return 0
+
+    def _start_afresh(self, cause: str) -> None:
+        self._report(self._scanner.finish())
+        position = self._scanner.position
+        self._scanner = Scanner(**self._settings, first_sample=position, on_start=self._announce)
+        self._set_anchor(
+            replace(self._anchor, frequency=None) if cause == "message" else self._anchor
+        )
+
+    def _set_anchor(self, anchor: Anchor) -> None:
+        self._anchor = anchor
+        self._scanner.anchor = at_given_rate(anchor, self._settings["sample_rate"])
+
+    def _announce(self, signal: Signal, is_renamed: bool) -> None:
+        self.message_port_pub(STARTS_PORT, signal_to_pmt(signal))
+
+    def _report(self, signals: list[Signal]) -> None:
+        for each in signals:
+            self._ended.appendleft(each)
+            self.message_port_pub(SIGNALS_PORT, signal_to_pmt(each))
+            if self._on_signal:
+                self._on_signal(each)

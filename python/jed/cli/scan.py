@@ -1,0 +1,165 @@
+"""Find and name every signal in one or more recordings."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import JedError, SettingError, check_count, describe
+from .options import add_classifier_options, add_scanning_options, make_scanner
+from .reading import MOST_PLOTTED, add_recording_options, feed, new_picture, open_given
+
+if TYPE_CHECKING:
+    from ..recordings import Source
+    from ..wideband.signal import Signal
+
+SORTED_ROWS = 10_000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="recordings, or - for standard input")
+    add_recording_options(parser)
+    many = "; for several files, a folder"
+    add("--plot", type=Path, metavar="PNG", help=f"draw a spectrogram with the signals{many}")
+    add(
+        "--annotate",
+        type=Path,
+        metavar="OUT",
+        help=f"write a .sigmf-meta with the signals added, which may be the recording's own{many}",
+    )
+    add_scanning_options(parser)
+    add_classifier_options(parser)
+    add("--jobs", type=int, default=1, metavar="N", help="files to scan at once (default 1)")
+    add("--json", action="store_true", help="write each signal as a line of JSON")
+
+
+def run(options: Namespace) -> None:
+    check_count("jobs", options.jobs, 1, 256)
+    make_scanner(options, 1.0)  # so that a bad setting is refused once, and not for each file
+    files = _recordings(options.files)
+    if len(files) == 1 and len(options.files) == 1:
+        recording, count = open_given(files[0], options)
+        signals = _scan(files[0], recording, count, options, options.plot, options.annotate)
+        _print(signals, recording.sample_rate, options.json, is_live=count is None)
+        return
+
+    _check_folders(files, options)
+    failures = 0
+    for file, result in zip(files, _results(files, options), strict=True):
+        if isinstance(result, str):
+            print(f"gr_jed: {result}", file=sys.stderr)
+            failures += 1
+            continue
+        if not options.json:
+            print(f"{file}:")
+        _print(*result, options.json, file=file)
+    if failures:
+        raise JedError(f"{failures} of {len(files)} files could not be scanned")
+
+
+def _recordings(files: list[str]) -> list[str]:
+    """Without repeats. A pattern such as x.* gives both halves of a SigMF pair."""
+    from ..recordings import SIGMF_PAIR
+
+    found: dict[Path, str] = {}
+    for file in files:
+        path = Path(file).resolve() if Path(file).suffix.lower() not in SIGMF_PAIR else None
+        found.setdefault(path or Path(file).absolute().with_suffix(SIGMF_PAIR[0]), file)
+    return list(found.values())
+
+
+def _check_folders(files: list[str], options: Namespace) -> None:
+    if "-" in files:
+        raise SettingError("standard input must be the only file")
+    for name, folder in (("--plot", options.plot), ("--annotate", options.annotate)):
+        if folder and not folder.is_dir() and (folder.exists() or folder.suffix):
+            raise SettingError(f"for several files, {name} needs a folder, not {folder}")
+        stem, uses = Counter(Path(file).stem for file in files).most_common(1)[0]
+        if folder and uses > 1:
+            raise SettingError(f"{uses} of the files are named {stem}, so {name} would mix them up")
+
+
+def _results(
+    files: list[str], options: Namespace
+) -> Iterator[tuple[list[Signal], float | None] | str]:
+    if options.jobs == 1:
+        yield from map(partial(_scan_one_of_many, options), files)
+        return
+    from ..workers import worker_pool
+
+    with worker_pool(min(options.jobs, len(files))) as pool:
+        yield from pool.imap(partial(_scan_one_of_many, options), files)
+
+
+def _scan_one_of_many(options: Namespace, file: str) -> tuple[list[Signal], float | None] | str:
+    """Its signals and its sample rate, or what went wrong."""
+    plot, annotate = (
+        folder and folder / (Path(file).stem + suffix)
+        for folder, suffix in ((options.plot, ".png"), (options.annotate, ".sigmf-meta"))
+    )
+    try:
+        recording, count = open_given(file, options)
+        return list(_scan(file, recording, count, options, plot, annotate)), recording.sample_rate
+    except (JedError, OSError) as error:
+        return describe(error)
+
+
+def _scan(
+    file: str,
+    recording: Source,
+    count: int | None,
+    options: Namespace,
+    plot: Path | None,
+    annotate: Path | None,
+) -> Iterator[Signal]:
+    from ..files import atomic_write
+
+    rate, is_alone = recording.sample_rate, options.jobs == 1
+    scanner = make_scanner(options, rate or 1.0, first_sample=options.start, threads=1 + is_alone)
+    picture = new_picture(plot, file, options.start, count) if plot else None
+    kept: list[Signal] = []
+    with ExitStack() as outputs:
+        # Outputs are opened first, so that one that cannot be written does not waste a long scan.
+        png = plot and outputs.enter_context(atomic_write(plot))
+        if annotate:
+            from ..recordings.annotating import annotating
+
+            add_annotation = outputs.enter_context(annotating(recording, annotate))
+        for signal in feed(recording, scanner, count, picture, is_alone):
+            if annotate:
+                add_annotation(signal)
+            if len(kept) < MOST_PLOTTED:
+                kept.append(signal)
+            yield signal
+        if picture and png:
+            picture.save(png, kept, rate, recording.is_real, Path(file).name)
+
+
+def _print(
+    signals: Iterable[Signal],
+    rate: float | None,
+    as_json: bool,
+    is_live: bool = False,
+    file: str | None = None,
+) -> None:
+    from ..decision import to_json
+    from ..table import Table, write_line
+
+    table, signals = Table(rate), iter(signals)
+    # Signals come as they end, and are put in the order of their starts a batch at a time.
+    while batch := list(islice(signals, 1 if is_live else SORTED_ROWS)):
+        for signal in sorted(batch, key=lambda each: (each.start, each.center)):
+            if as_json:
+                write_line(to_json(({"file": file} if file else {}) | vars(signal)))
+            else:
+                table.add(signal)
+    if not (as_json or table.rows):
+        print("No signal was found.")

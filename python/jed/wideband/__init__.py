@@ -1,0 +1,1 @@
+"""Finding, cutting out and naming every signal in a wide capture."""

@@ -1,0 +1,89 @@
+"""Running the detector along a stream: samples in, a score for each pixel out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import ModelError
+from ..model import Floats, Samples
+from ..tiling import ImageModel
+from .features import CHANNELS, FeatureStream, Slab, framed, wrapped
+from .resolutions import BLOCK_SAMPLES, RESOLUTIONS, Resolution
+
+TILE_PIXELS = 1 << 18
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows of one resolution from number `first` on, as [rows, bins]."""
+
+    resolution: Resolution
+    first: int
+    scores: Floats
+    """The log odds that a pixel is in a signal."""
+    over_usual: Floats
+    power: Floats
+    """It has `lead` more rows before the others', and any that are known after them."""
+    lead: int
+
+
+class Detector:
+    """Every resolution is scored up to the same sample, `horizon`, however the stream was cut."""
+
+    def __init__(self, model: ImageModel, workers: ThreadPoolExecutor) -> None:
+        self._model, self._workers = model, workers
+        self._features = FeatureStream(workers.map)
+        self._lag = model.metadata.margin[0] * RESOLUTIONS[-1].row_samples
+        if (model.inputs, model.outputs) != (CHANNELS, 1) or self._lag > BLOCK_SAMPLES:
+            raise ModelError("the detector's channels or its margin do not suit this gr-jed")
+        self._strips = [_Strip(each, model) for each in RESOLUTIONS]
+        self.horizon = 0
+
+    def push(self, samples: Samples) -> Iterator[list[Scored]]:
+        for slabs in self._features.push(samples):
+            self.horizon = (
+                self._strips[0].end * RESOLUTIONS[0].row_samples + BLOCK_SAMPLES - self._lag
+            )
+            yield self._score(slabs, self.horizon)
+
+    def finish(self) -> list[Scored]:
+        return self._score(self._features.finish(), None)
+
+    def _score(self, slabs: list[Slab], horizon: int | None) -> list[Scored]:
+        # The finest takes as long as the others together, so it starts first.
+        jobs = [
+            self._workers.submit(strip.score, slab, horizon)
+            for strip, slab in zip(self._strips[::-1], slabs[::-1], strict=True)
+        ]
+        return [job.result() for job in jobs[::-1]]
+
+
+class _Strip:
+    """The rows of one resolution that are not yet scored, and the margin before them."""
+
+    def __init__(self, resolution: Resolution, model: ImageModel) -> None:
+        self._resolution, self._model = resolution, model
+        self._features = np.empty((CHANNELS, 0, resolution.bins), np.float32)
+        self._power = np.empty((0, resolution.bins), np.float32)
+        self._scored = self.end = 0
+
+    def score(self, slab: Slab, horizon: int | None) -> Scored:
+        resolution, margin = self._resolution, self._model.metadata.margin
+        features = np.concatenate([self._features, slab.features], 1)
+        power = np.concatenate([self._power, slab.power])
+        self.end += len(slab.power)
+        first, lead = self._scored, min(self._scored, margin[0])
+        self._scored = self.end if horizon is None else horizon // resolution.row_samples
+        end = lead + self._scored - first
+        scores = power[:0]
+        if end > lead:
+            image = framed(features, lead - margin[0], end + margin[0])
+            image, added = wrapped(image, resolution, margin[1])
+            scores = self._model.run(image, (margin[0], added), TILE_PIXELS)[0]
+        kept = max(0, end - margin[0])
+        self._features, self._power = features[:, kept:], power[kept:]
+        return Scored(resolution, first, scores, features[1, lead:end], power, lead)

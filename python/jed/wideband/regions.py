@@ -1,0 +1,114 @@
+"""From the detector's scores to patches: boxes in time and frequency."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, special
+
+from ..model import Floats
+from ..tuning.spectrum import runs_of
+
+if TYPE_CHECKING:
+    from .detector import Scored
+
+# The detector draws each signal this much narrower on each side, so that neighbours do not touch.
+ERODED_BINS, FEWEST_BINS = 0.5, 2.0
+BAND_SHARE = 0.3  # of the fullest bin's pixels
+LEAST_LEFTOVER, LEFTOVER_BINS = 40, 5
+FLANK_GAP, FLANK_ROWS = 2, 6
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Times are in samples and frequencies in cycles a sample. Powers are of a pixel."""
+
+    start: int
+    end: int
+    center: float
+    width: float
+    score: float
+    power: float
+    noise: float
+    rise: float
+    """How far it stands over its band's usual level."""
+
+
+def find_patches(scored: Scored, level: float) -> list[Patch]:
+    """The boxes of the pixels whose score is over `level`, in the order of their starts."""
+    mask = scored.scores > level
+    if not mask.any():
+        return []
+    patches = [_measure(scored, *box, level) for box in _boxes(mask)]
+    return sorted(patches, key=lambda each: each.start)
+
+
+def _boxes(mask: NDArray[np.bool_], is_leftover: bool = False) -> Iterator[tuple[slice, slice]]:
+    """Signals that touch make one shape, which is taken apart band by band."""
+    numbers, _ = ndimage.label(mask)
+    for number, (rows, bins) in enumerate(ndimage.find_objects(numbers), 1):
+        shape = numbers[rows, bins] == number
+        profile = shape.sum(0)
+        if is_leftover and (profile.sum() < LEAST_LEFTOVER or shape.sum(1).mean() < LEFTOVER_BINS):
+            continue
+        inner = []
+        for low, high in runs_of(profile >= BAND_SHARE * profile.max()).tolist():
+            filled = shape[:, low:high].sum(1)
+            used = np.nonzero(filled >= BAND_SHARE * filled.max())[0]
+            inner.append((slice(used[0], used[-1] + 1), slice(low, high)))
+            shape[used[0] : used[-1] + 1, max(0, low - 1) : high + 1] = False
+        if np.count_nonzero(shape) >= LEAST_LEFTOVER:
+            inner += _boxes(shape, is_leftover=True)
+        for own_rows, own_bins in inner:
+            yield _moved(own_rows, rows.start), _moved(own_bins, bins.start)
+
+
+def _moved(span: slice, by: int) -> slice:
+    return slice(int(span.start + by), int(span.stop + by))
+
+
+def _measure(scored: Scored, rows: slice, bins: slice, level: float) -> Patch:
+    resolution = scored.resolution
+    # The pixel on each side is partly in the band, which places its edges to a fraction of a bin.
+    around = slice(max(0, bins.start - 1), min(resolution.bins, bins.stop + 1))
+    scores = scored.scores[rows, around]
+    profile = special.expit(scores - level).mean(0)
+    profile = np.minimum(profile / np.sort(profile)[int(0.6 * len(profile))], 1)
+    low = around.start + max(
+        0.0, min(2, len(profile) / 2) - profile[: min(2, len(profile) // 2)].sum()
+    )
+    high = around.stop - max(
+        0.0, min(2, len(profile) / 2) - profile[-min(2, len(profile) // 2) :].sum()
+    )
+    rise = float(scored.over_usual[rows, bins].mean())
+    return Patch(
+        start=(scored.first + rows.start) * resolution.row_samples,
+        end=(scored.first + rows.stop) * resolution.row_samples,
+        center=resolution.frequency((low + high) / 2),
+        width=min(1.0, (max(high - low, 1) + 2 * ERODED_BINS) / resolution.bins),
+        score=float(scores.max()),
+        power=float(scored.power[_moved(rows, scored.lead), bins].mean(dtype=float)),
+        noise=_noise(scored.power, _moved(rows, scored.lead), bins, rise),
+        rise=rise,
+    )
+
+
+def _noise(power: Floats, rows: slice, bins: slice, rise: float) -> float:
+    """Just before or after a burst, since a filter may hide the noise beside it."""
+    reach = FLANK_GAP + max(4, (bins.stop - bins.start) // 4)
+    beside = [power[rows, each] for each in _flanks(bins, reach)]
+    around = [power[each, bins] for each in _flanks(rows, FLANK_GAP + FLANK_ROWS)] * (rise > 0.5)
+    levels = sorted(float(each.mean(dtype=float)) for each in around if each.size)
+    if not levels or levels[0] > 0.5 * power[rows, bins].mean(dtype=float):
+        levels = sorted(float(each.mean(dtype=float)) for each in beside if each.size)
+    # The higher of two is averaged in unless it holds a neighbour.
+    return float(np.mean([each for each in levels if each <= 1.5 * levels[0]])) if levels else 0.0
+
+
+def _flanks(span: slice, reach: int) -> list[slice]:
+    before = slice(max(0, span.start - reach), max(0, span.start - FLANK_GAP))
+    return [before, slice(span.stop + FLANK_GAP, span.stop + reach)]

@@ -1,0 +1,164 @@
+"""Following patches from block to block, and choosing between resolutions that see one signal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..bursts import Pool
+from .regions import Patch
+from .resolutions import Resolution
+
+RESOLVED_BINS, RESOLVED_ROWS = 9, 2
+DC_BINS = 4.5
+WEAK_SNR = 1.5
+# The longest dropout within a signal, in rows and as a share of its length so far.
+LONGEST_GAP, GAP_SHARE, WEAK_GAP_SHARE = 16, 0.04, 0.6
+TRANSIENT_RISE = 0.25
+PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
+
+
+@dataclass(eq=False)
+class Track:
+    """One signal, perhaps. `start` and `end` are in samples."""
+
+    resolution: Resolution
+    start: int
+    end: int
+    score: float = -np.inf
+    recent: list[Patch] = field(default_factory=list)
+    """Its patches in the latest block that had any."""
+    is_fresh: bool = False
+    is_over: bool = False
+    hidden: float = 0
+    """How many of its samples other tracks have accounted for, before the latest block."""
+    newly_hidden: float = 0
+    named: Pool = field(default_factory=Pool)
+    noise_heard: int = 0
+    looks: int = 0
+    next_look: int = 0
+    has_onset: bool = False
+    is_exact: bool = False
+    """Whether `end` has been found to the sample."""
+    _sums: np.ndarray = field(default_factory=lambda: np.zeros(6))
+
+    def add(self, patch: Patch) -> None:
+        self.recent = [*self.recent, patch] if self.is_fresh else [patch]
+        self.is_fresh, self.end, self.score = True, patch.end, max(self.score, patch.score)
+        values = [1, patch.center, patch.width, patch.power, patch.noise, patch.rise]
+        self._sums += np.multiply(values, patch.end - patch.start)
+        self.length, *means = self._sums.tolist()
+        self.center, self.width, self.power, self.noise, self.rise = (
+            each / self.length for each in means
+        )
+
+    @property
+    def snr(self) -> float:
+        return self.power / self.noise - 1 if self.noise else np.inf
+
+    @property
+    def latest(self) -> Patch:
+        """Where it is now, since it may drift. A sliver at a block's edge tells too little."""
+        patch = max(self.recent, key=lambda each: each.end - each.start)
+        is_telling = patch.end - patch.start >= min(
+            self.length / 2, 8 * self.resolution.row_samples
+        )
+        return (
+            patch
+            if is_telling
+            else Patch(**vars(patch) | {"center": self.center, "width": self.width})
+        )
+
+    @property
+    def lapses_at(self) -> float:
+        """A patch that starts after this is another signal."""
+        share = WEAK_GAP_SHARE if self.snr < WEAK_SNR else GAP_SHARE
+        return self.end + min(share * self.length, LONGEST_GAP * self.resolution.row_samples)
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.hidden + self.newly_hidden > 0.5 * self.length
+
+    @property
+    def is_dc(self) -> bool:
+        bins = self.resolution.bins
+        return abs(self.center) * bins < 1 and self.width * bins < DC_BINS
+
+    @property
+    def sounds_like_noise(self) -> bool:
+        return self.noise_heard > 2 * self.named.heard
+
+    @property
+    def is_passband(self) -> bool:
+        """Steady noise about 0 Hz, or starting near it as audio does, is the receiver's own."""
+        is_steady = self.rise < TRANSIENT_RISE and not self.has_onset
+        return (
+            self.sounds_like_noise and is_steady and abs(self.center) < PASSBAND_REACH * self.width
+        )
+
+
+def extend(tracks: list[Track], resolution: Resolution, patches: Sequence[Patch]) -> None:
+    """Add each patch to the track that it continues, or to a new one."""
+    alive = [each for each in tracks if each.resolution is resolution]
+    for patch in patches:
+        alive = [each for each in alive if each.lapses_at >= patch.start]
+        fits = [
+            (_likeness(each, patch), at) for at, each in enumerate(alive) if each.end <= patch.start
+        ]
+        likeness, at = max(fits, default=(0, 0))
+        if likeness <= 0:
+            tracks.append(Track(resolution, patch.start, patch.end, next_look=patch.start))
+            alive.append(tracks[-1])
+        alive[at if likeness > 0 else -1].add(patch)
+
+
+def _likeness(track: Track, patch: Patch) -> float:
+    last = track.latest
+    shared = (last.width + patch.width) / 2 - abs(last.center - patch.center)
+    narrower, wider = sorted([last.width, patch.width])
+    is_sliver = min(track.length, patch.end - patch.start) <= 2 * track.resolution.row_samples
+    least = 0.5 * narrower if is_sliver and patch.start == track.end else 0.5 * wider
+    return min(shared, narrower) / wider if min(shared, narrower) > least else 0
+
+
+def hide_repeats(tracks: Sequence[Track]) -> None:
+    """Work out how much of each track's latest patches is only a part or a blur of another's."""
+    pairs = [(track, patch) for track in tracks if track.is_fresh for patch in track.recent]
+    if not pairs:
+        return
+    start, end, center, width, row, bins, length, hides = np.array(
+        [
+            (
+                p.start,
+                p.end,
+                p.center,
+                p.width,
+                t.resolution.row_samples,
+                t.resolution.bins,
+                t.length,
+                not t.is_passband,
+            )
+            for t, p in pairs
+        ]
+    ).T
+    is_wide, is_long = width * bins >= RESOLVED_BINS, length >= RESOLVED_ROWS * row
+    area = width * length
+    for track in tracks:
+        track.newly_hidden = 0
+    for at, (track, _) in enumerate(pairs):
+        coarser_wins = (bins < bins[at]) & (is_wide | ~is_long[at])
+        finer_wins = (bins > bins[at]) & is_long & ~is_wide[at]
+        larger_wins = (bins == bins[at]) & (area > 2 * area[at])
+        # Each of two resolutions blurs one axis, and the other's box is grown to allow for that.
+        slack = np.where(bins == bins[at], 0, np.maximum(row, row[at]) * 0.75)
+        reach = 0.55 * width + np.where(bins > bins[at], 1.5 / bins[at], 0)
+        across = np.minimum(center + reach, center[at] + width[at] / 2)
+        across -= np.maximum(center - reach, center[at] - width[at] / 2)
+        along = np.minimum(end + slack, end[at]) - np.maximum(start - slack, start[at])
+        covers = (
+            (coarser_wins | finer_wins | larger_wins) & (hides > 0) & (across > 0) & (along > 0)
+        )
+        covered = np.minimum(1.25 * across[covers] / width[at], 1) @ along[covers]
+        track.newly_hidden += min(covered, end[at] - start[at])
