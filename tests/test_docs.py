@@ -23,7 +23,17 @@ def fenced(language):
 
 
 @pytest.mark.parametrize(
-    "module", ["engine", "rules", "synthesis", "units", "recordings.names", "training.data"]
+    "module",
+    [
+        "engine",
+        "rules",
+        "synthesis",
+        "units",
+        "recordings.names",
+        "training.data",
+        "wideband.scanner",
+        "spatial.metrics",
+    ],
 )
 def test_docstrings(module):
     results = doctest.testmod(importlib.import_module(f"gnuradio.jed.{module}"))

@@ -2,16 +2,18 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
 import soundfile
 from gnuradio.jed.model import SHIPPED
-from support import ROOT, SHARED, burst, needs_shared
+from support import ROOT, SHARED, burst, needs_shared, scene
 
 BLOCKS = Path(sys.prefix) / "share/gnuradio/grc/blocks"
 
@@ -111,6 +113,53 @@ def test_sdr_flowgraph_through_a_replay_driver(compiled, environment, tmp_path, 
     # Each overflow repeats the source's tags, which cuts the hold-off short.
     assert re.findall(r"start \. (\d+)", "".join(lines)) == ["0", "100000", "200000"]
     assert all("label . QPSK" in line for line in lines)
+
+
+def test_the_band_example_lists_its_signals(compiled, environment, tmp_path):
+    compiled("scan_a_band")
+    script = """
+import time
+from PyQt5 import Qt
+from scan_a_band import scan_a_band
+application = Qt.QApplication([])
+graph = scan_a_band()
+graph.start()
+graph.set_sensitivity(0.5)
+graph.show()
+while "16QAM" not in (text := "".join(box.text() for box in graph.findChildren(Qt.QLabel))):
+    application.processEvents()
+    time.sleep(0.01)
+graph.stop()
+graph.wait()
+print(text)
+"""
+    shown = output_of({**environment, "PYTHONPATH": str(tmp_path)}, "-c", script)
+    assert re.search(r"QPSK .* -69\d\S* kHz|QPSK .* -68\d\S* kHz", shown) and "on the air" in shown
+
+
+def test_a_remote_sensor_feeds_the_scanner(compiled, environment, tmp_path, replay_folder):
+    bursts = [(200_000, 60_000, "QPSK", 0.2, 20), (230_000, 90_000, "FSK", -0.25, 40)]
+    (0.05 * scene(1_200_000, *bursts)).tofile(tmp_path / "air.cf32")
+    environment["SOAPY_SDR_PLUGIN_PATH"] = str(replay_folder)
+    environment["JED_REPLAY_FILE"] = str(tmp_path / "air.cf32")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = ["--address", f"tcp://127.0.0.1:{probe.getsockname()[1]}"]
+    start = partial(subprocess.Popen, env=environment, stdout=subprocess.PIPE, text=True)
+    scripts = compiled("remote_scanner"), compiled("remote_sensor")
+    with (
+        start([sys.executable, scripts[0], *address]) as scanner,
+        start([sys.executable, scripts[1], *address, "--driver", "jedreplay"]) as sensor,
+    ):
+        watchdog = threading.Timer(60, scanner.kill)
+        watchdog.start()
+        signals = (line for line in scanner.stdout if "label" in line)
+        lines = "".join(next(signals, "") for _ in range(2))
+        watchdog.cancel()
+        scanner.kill()
+        sensor.kill()
+    assert re.findall(r"label \. (\w+)", lines) == ["QPSK", "FSK"]
+    frequencies = [float(each) for each in re.findall(r"frequency \. ([^)]+)", lines)]
+    assert frequencies == pytest.approx([434.4e6, 433.32e6], abs=2e4)
 
 
 def test_routed_bursts_give_every_payload_to_stock_demodulators(compiled, environment):

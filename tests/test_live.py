@@ -136,3 +136,17 @@ def test_bad_settings_name_their_cause(live, arguments, cause):
     events, errors = finished(process)
     assert process.returncode == 1 and not events and "Traceback" not in errors
     assert cause in errors.splitlines()[-1]
+
+
+def test_scanning_reports_a_steady_signal_promptly_and_once_across_overflows(live):
+    steady = (0, 3_000_000, "BPSK", -0.4, 50)
+    process = live(0.05 * scene(3_000_000, steady, *BURSTS), "--scan", "--json", stall=2)
+    first = json.loads(process.stdout.readline())
+    assert (first["event"], first["label"]) == ("start", "BPSK") and first["count"] < 1 << 20
+    assert first["frequency"] == pytest.approx(433.92e6 - 0.96e6, abs=5000)
+    events = [json.loads(line) for line in process.stdout]
+    process.communicate()
+    ended = [each for each in events if each["event"] == "end"]
+    assert [each["label"] for each in ended] == 2 * [each[2] for each in BURSTS] + ["BPSK"]
+    assert (ended[-1]["start"], ended[-1]["count"]) == (0, 6_000_000)
+    assert sum(each["event"] == "start" for each in events) == 6

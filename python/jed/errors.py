@@ -1,5 +1,7 @@
 """The one family of errors that a user can cause and mend."""
 
+from typing import SupportsIndex
+
 
 class JedError(ValueError):
     """A problem whose message names its cause in one line."""
@@ -19,6 +21,14 @@ class NotStreamingError(ModelError):
 
 class RecordingError(JedError):
     """A recording is missing, damaged or of an unknown format."""
+
+
+class RowError(SettingError):
+    """One row of a table is impossible. `row` counts from 0."""
+
+    def __init__(self, row: SupportsIndex, problem: str) -> None:
+        self.row, self.problem = row.__index__(), problem
+        super().__init__(f"row {self.row}: {problem}")
 
 
 def describe(error: Exception) -> str:

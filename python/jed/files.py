@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,6 +24,11 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def optional_output(path: Path | None) -> AbstractContextManager[BinaryIO | None]:
+    """Opened before the work, so that an output that cannot be written wastes none of it."""
+    return atomic_write(path) if path else nullcontext()
 
 
 def refuse_existing(*paths: Path) -> None:

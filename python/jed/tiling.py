@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,7 @@ IMAGE_MODELS = SHIPPED / "images"
 TILE_PIXELS = 1 << 19
 
 Pair = tuple[int, int]
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,13 @@ class ImageModel:
         except ModelError as error:
             raise ModelError(f"cannot use the model {path}: {error}") from None
 
-    def setting(self, name: str) -> float:
-        value = self.metadata.settings.get(name)
-        if not isinstance(value, int | float) or not np.isfinite(value):
-            raise ModelError(f"the {self.metadata.task} model's metadata lacks a number for {name}")
-        return value
+    def settings_as(self, kind: Callable[..., Settings]) -> Settings:
+        try:
+            return kind(**self.metadata.settings)
+        except (TypeError, ValueError) as error:
+            raise ModelError(
+                f"the {self.metadata.task} model's settings are not valid: {error}"
+            ) from None
 
     def whole(self, image: Floats) -> Floats:
         """One pass, whose memory grows with the image."""

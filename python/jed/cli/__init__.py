@@ -13,9 +13,9 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import JedError, describe
-from . import classify, demo, evaluate, generate, live, scan, study, train
+from . import classify, demo, evaluate, generate, live, relays, scan, study, track, train
 
-COMMANDS = (demo, classify, scan, live, generate, train, evaluate, study)
+COMMANDS = (demo, classify, scan, live, generate, train, evaluate, study, track, relays)
 TRAINING_PACKAGES = ("torch", "onnx")
 
 

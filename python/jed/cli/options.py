@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._synthesiser import settings
@@ -34,6 +35,12 @@ def _as_type(read: Callable[[str], Any]) -> Callable[[str], Any]:
 
 
 number, whole_number = _as_type(si_number), _as_type(si_count)
+
+
+def png_path(text: str) -> Path:
+    if not text.lower().endswith(".png"):
+        raise ArgumentTypeError(f"the name must end in .png, not {text}")
+    return Path(text)
 
 
 def add_tuning_options(parser: ArgumentParser) -> None:

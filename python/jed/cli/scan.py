@@ -120,15 +120,14 @@ def _scan(
     plot: Path | None,
     annotate: Path | None,
 ) -> Iterator[Signal]:
-    from ..files import atomic_write
+    from ..files import optional_output
 
     rate, is_alone = recording.sample_rate, options.jobs == 1
     scanner = make_scanner(options, rate or 1.0, first_sample=options.start, threads=1 + is_alone)
     picture = new_picture(plot, file, options.start, count) if plot else None
     kept: list[Signal] = []
     with ExitStack() as outputs:
-        # Outputs are opened first, so that one that cannot be written does not waste a long scan.
-        png = plot and outputs.enter_context(atomic_write(plot))
+        png = outputs.enter_context(optional_output(plot))
         if annotate:
             from ..recordings.annotating import annotating
 

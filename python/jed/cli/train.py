@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "recipe",
         nargs="?",
         metavar="RECIPE",
-        help="general, nuisance, paper, detector, or a TOML file",
+        help="general, nuisance, paper, detector, tracker, relays, or a TOML file",
     )
     add("--data", type=Path, metavar="PATH", help="your own: annotated SigMF, .npz or RadioML HDF5")
     add(

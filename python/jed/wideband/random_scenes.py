@@ -79,7 +79,7 @@ class _Draw:
 
     def snr_db(self, product: float) -> float:
         """Often near the least that a signal of this time-bandwidth product can be seen at."""
-        least = max(10 * np.log10(6 / product**0.5), -9)
+        least = max(10 * np.log10(7 / product**0.5), -7.5)
         return least + self.random.uniform(0, self.random.choice([6, 15, 35, 62]))
 
     def kind(self) -> tuple[str, dict[str, Any]]:
@@ -211,8 +211,12 @@ class _Draw:
             noise_db += 10 * np.log10(1 + self.spread(1e-4, 0.03) / (np.abs(FREQUENCIES) + 3e-4))
         response, passband = self._filter()
         clicks = [
-            (int(random.integers(self.length)), self.spread(10, 3000))
-            for _ in range(random.poisson(self.spread(1, 100)) if self.chance(0.2) else 0)
+            (int(random.integers(self.length)), self.spread(10, 600))
+            for _ in range(
+                random.poisson(min(self.length / self.spread(5e3, 1e6), 100))
+                if self.chance(0.25)
+                else 0
+            )
         ]
         receiver = Receiver(
             noise=10 ** (noise_db / 10),

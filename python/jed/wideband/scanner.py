@@ -78,7 +78,7 @@ class Scanner:
         self._naming = Naming(classifier.metadata, labels)
         self._namer = Namer(classifier, as_rule(rule, classifier.metadata), self._naming)
         self._network = load_image_model("detector", detector)
-        self._threshold = self._network.setting("threshold") - sensitivity
+        self._threshold = self._network.settings_as(_threshold) - sensitivity
         self._workers = ThreadPoolExecutor(int(threads))
         self._on_start = on_start
         self.position = int(first_sample)
@@ -221,6 +221,11 @@ class Scanner:
             time=self.anchor.time_at(start),
             frequency=self.anchor.frequency_at(track.center),
         )
+
+
+def _threshold(threshold: float) -> float:
+    check_range("threshold", threshold, -100, 100)
+    return threshold
 
 
 def _look_length(track: Track) -> int:

@@ -47,6 +47,8 @@ class Box:
     bandwidth: float
     snr: float = 1.0
     label: str = ""
+    level: float = 0.0
+    """Its own power density after the receiver, as a spectrogram would show it."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,19 @@ def compose(
     else:
         spectrum += fft.fft(wide, norm="ortho")
         iq = fft.ifft(spectrum * _amplitudes(receiver.response, size), norm="ortho")
-    return Scene(_receive(iq[:length], receiver), signals, _ghosts(signals, receiver))
+    iq, kept = _receive(iq[:length], receiver)
+    signals = [replace(each, level=kept * each.snr * _gain_at(each, receiver)) for each in signals]
+    return Scene(iq, signals, _ghosts(signals, receiver))
+
+
+def _gain_at(box: Box, receiver: Receiver) -> float:
+    curves = [each for each in (receiver.noise, receiver.response) if each is not None]
+    gain = float(np.prod([_at(each, box.center) for each in curves]))
+    if receiver.gain is None:
+        return gain
+    return gain * float(
+        np.mean(receiver.gain[min(box.start, len(receiver.gain) - 1) : box.end + 1 : 16] ** 2)
+    )
 
 
 def _seed(random: np.random.Generator) -> int:
@@ -203,19 +217,21 @@ def _measure(samples: Samples, offset: float, width: float, snr: float) -> Box:
     )
 
 
-def _receive(iq: Samples, receiver: Receiver) -> Samples:
+def _receive(iq: Samples, receiver: Receiver) -> tuple[Samples, float]:
+    """Also the share of a small signal's power that clipping leaves."""
     if receiver.gain is not None:
         iq *= receiver.gain
     if receiver.iq_imbalance:
         iq += np.complex64(receiver.iq_imbalance) * iq.conj()
     iq += np.complex64(receiver.dc_offset)
-    parts = iq.view(np.float32)
+    parts, kept = iq.view(np.float32), 1.0
     if receiver.clipping:
         level = receiver.clipping * float(np.sqrt(np.mean(parts**2)))
+        kept = float(np.mean(np.abs(parts) < level)) ** 2
         parts.clip(-level, level, parts)
     if receiver.step:
         parts[:] = (np.floor(parts / receiver.step) + 0.5) * receiver.step
-    return iq
+    return iq, kept
 
 
 def _ghosts(signals: list[Box], receiver: Receiver) -> list[Box]:

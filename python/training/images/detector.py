@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from ...wideband.random_scenes import random_scene, steady_scene
 from ...wideband.regions import ERODED_BINS, FEWEST_BINS
 from ...wideband.resolutions import BLOCK_SAMPLES, RESOLUTIONS, Resolution
 from ...wideband.scenes import Box, Scene
+from .sliding_pool import SlidingPool
 from .windows import Windows, cross_entropy
 
 # For a signal's width in bins and its length in rows: where a resolution must find it, and where
@@ -23,9 +23,10 @@ from .windows import Windows, cross_entropy
 MUST_BINS, MAY_BINS = (7, 84), (5, 130)
 MUST_ROWS, MAY_ROWS = 1.2, 0.4
 BRIEF_ROWS, FAIRLY_BRIEF_ROWS = 14, 26
-FAINTEST = 6.5  # SNR times the root of the time-bandwidth product
+FAINTEST = 3.5  # SNR times the root of the number of pixels
+LEAST_SNR, LEAST_STEADY_SNR = 0.2, 0.7
 TYPICAL_PIXELS = 1500
-KEPT_SCENES = 96
+LONG_SCENE_SPACING = 12
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,18 @@ class DetectorTask:
     inputs, outputs = CHANNELS, 1
     pixel_loss = staticmethod(cross_entropy)
 
-    def __init__(self, window: Pair = (48, 128), scenes_a_step: float = 0.2) -> None:
+    def __init__(
+        self, window: Pair = (48, 128), scenes: int = 1000, scenes_a_step: float = 0.5
+    ) -> None:
         for each in window:
             check_count("the window", each, 4, 1024)
         check_count("the window's width", window[1], 4, RESOLUTIONS[1].bins)
-        self.window, self._pace = (window[0], window[1]), scenes_a_step
+        self.window = window[0], window[1]
+        self._pool = SlidingPool(_pictures, max(scenes, LONG_SCENE_SPACING), scenes_a_step)
         self.settings: dict[str, Any] = {}
 
     def batches(self, seed: tuple[int, ...], step: int, size: int, margin: Pair) -> list[Windows]:
-        # Scenes are dearer than steps, so each stays in use for a while.
-        first = int(step * self._pace)
-        pictures = [
-            each for n in range(first, first + KEPT_SCENES) for each in _pictures((*seed, n))
-        ]
+        pictures = [each for scene in self._pool.all_at(seed, step) for each in scene]
         random = np.random.default_rng([*seed, step, 1])
         groups = []
         for resolution in RESOLUTIONS:
@@ -93,7 +93,9 @@ class DetectorTask:
             left = int(column - random.random() * self.window[1])
             columns = np.arange(left - margin[1], left + self.window[1] + margin[1])
         window = framed(picture.layers, top - margin[0], top + self.window[0] + margin[0])
-        return window.take(columns, 2, mode="wrap")[:, :, :: random.choice([-1, 1])]
+        return window.take(columns, 2, mode="wrap")[
+            :, :: random.choice([-1, 1]), :: random.choice([-1, 1])
+        ]
 
 
 def _stacked(windows: list[np.ndarray], margin: Pair) -> Windows:
@@ -103,10 +105,11 @@ def _stacked(windows: list[np.ndarray], margin: Pair) -> Windows:
     return Windows(layers[:, :CHANNELS], inner[:, :1], inner[:, 1:])
 
 
-@lru_cache(KEPT_SCENES + 8)
 def _pictures(seed: tuple[int, ...]) -> list[_Picture]:
     # Long scenes come at a steady rate, so that the finest resolution never runs out of them.
-    return _draw(random_scene(np.random.default_rng(seed), is_long=seed[-1] % 5 == 0))
+    return _draw(
+        random_scene(np.random.default_rng(seed), is_long=seed[-1] % LONG_SCENE_SPACING == 0)
+    )
 
 
 def _draw(scene: Scene) -> list[_Picture]:
@@ -116,24 +119,33 @@ def _draw(scene: Scene) -> list[_Picture]:
     for resolution, *parts in zip(RESOLUTIONS, *slabs, strict=True):
         features = np.concatenate([each.features for each in parts], 1)
         if features.shape[1]:
-            answers, spots = _answers(scene, resolution, features.shape[1])
-            pictures.append(_Picture(np.concatenate([features, answers]), resolution, spots))
+            power = np.concatenate([each.power for each in parts])
+            answers, spots = _answers(scene, resolution, power)
+            pictures.append(
+                _Picture(np.concatenate([features, answers], dtype=np.float16), resolution, spots)
+            )
     return pictures
 
 
-def _answers(scene: Scene, resolution: Resolution, rows: int) -> tuple[Floats, list[Box]]:
+def _answers(scene: Scene, resolution: Resolution, power: Floats) -> tuple[Floats, list[Box]]:
     """The target and the weight of each pixel, and the boxes that deserve windows."""
+    rows = len(power)
     answers = np.zeros((2, rows, resolution.bins), np.float32)
     target, weight = answers
     weight[:] = 1
-    needs = [(box, _need(box, resolution)) for box in scene.signals]
+    needs = []
+    for box in scene.signals:
+        need = _need(box, resolution)
+        needs.append(
+            (box, "may" if need == "must" and not _shows(box, resolution, power) else need)
+        )
     for box, need in needs:
         if need != "may":
             around, _ = _cover(box, resolution, rows, 3, 5)
             stress = min(4, (TYPICAL_PIXELS / max(weight[around].size, 1)) ** 0.5)
             weight[around] = np.maximum(weight[around], stress if need == "must" else 1)
     for band in scene.passbands:
-        if (need := _need(replace(band, snr=np.inf), resolution)) == "never":
+        if (need := _need(band, resolution)) == "never":
             continue
         # A bare passband looks like a signal, and is left for the classifier to know by its sound.
         weight[_cover(band, resolution, rows, 0, 4)[0]] = 0
@@ -167,10 +179,27 @@ def _need(box: Box, resolution: Resolution) -> str:
         is_wide_enough = bins >= limits[0] or rows < brief_rows or is_finest
         return is_wide_enough and (is_coarsest or (bins <= limits[1] and rows >= fewest_rows))
 
-    is_visible = box.snr * (box.bandwidth * (box.end - box.start)) ** 0.5 > FAINTEST
-    if is_visible and fits(MUST_BINS, MUST_ROWS, BRIEF_ROWS):
+    if fits(MUST_BINS, MUST_ROWS, BRIEF_ROWS):
         return "must"
     return "may" if fits(MAY_BINS, MAY_ROWS, FAIRLY_BRIEF_ROWS) else "never"
+
+
+def _shows(box: Box, resolution: Resolution, power: Floats) -> bool:
+    """Whether it can be seen through the noise, its neighbours' skirts and the receiver's faults.
+
+    Asking for what cannot be seen would teach the network to guess.
+    """
+    pixels = power[_cover(box, resolution, len(power), 0, 0)[0]]
+    if not pixels.size:
+        return False
+    area = box.bandwidth * (box.end - box.start) * resolution.bins / resolution.row_samples
+    own = box.level * min(1, area / pixels.size)
+    snr = min(own / max(float(pixels.mean()) - own, 0.1 * own), box.snr)
+    # A slight and steady rise across much of the band may as well be the floor's own shape.
+    is_like_a_floor = box.bandwidth > 0.15 and len(pixels) > 0.7 * min(len(power), 1500)
+    return snr * pixels.size**0.5 > FAINTEST and snr > (
+        LEAST_STEADY_SNR if is_like_a_floor else LEAST_SNR
+    )
 
 
 def _cover(

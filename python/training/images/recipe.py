@@ -13,7 +13,7 @@ from ..recipe import recipe_keys
 from .network import EncoderDecoder, Layer
 from .windows import PixelLoss, Windows
 
-TASKS = {"detector": "DetectorTask"}
+TASKS = {"detector": "DetectorTask", "tracker": "TrackerTask", "relays": "RelayTask"}
 """Each is a class in the module of that name, made from a recipe's [data] table."""
 
 
@@ -28,9 +28,6 @@ class Task(Protocol):
 
     def batches(self, seed: tuple[int, ...], step: int, size: int, margin: Pair) -> list[Windows]:
         """A step's examples, which depend on nothing but the arguments."""
-
-    def field(self, seed: tuple[int, ...], window: Pair, margin: Pair) -> Windows:
-        """One example of any size, cut at random from a stationary scene."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...model import Floats
-from ...tiling import Pair
 
 PixelLoss = Callable[[Tensor, Tensor], Tensor]
 
@@ -37,6 +36,16 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
 
 
+def poisson_deviance(logarithms: Tensor, targets: Tensor) -> Tensor:
+    """For an intensity, whose faint parts count for more than squared error makes of them."""
+    return (
+        logarithms.clamp(max=8).exp()
+        - targets * logarithms
+        + torch.xlogy(targets, targets)
+        - targets
+    )
+
+
 def windowed_loss(
     network: nn.Module, windows: Windows, pixel_loss: PixelLoss = squared_error
 ) -> Tensor:
@@ -59,5 +68,7 @@ def middle_of(outer: tuple[int, ...], inner: tuple[int, ...]) -> tuple[slice, sl
     return slice(rows, rows + inner[0]), slice(columns, columns + inner[1])
 
 
-def with_margin(window: Pair, margin: Pair) -> Pair:
-    return window[0] + 2 * margin[0], window[1] + 2 * margin[1]
+def turned(images: Sequence[Floats], random: np.random.Generator) -> list[Floats]:
+    """Square images, all turned and mirrored in one of the eight ways."""
+    turns, mirror = int(random.integers(4)), int(random.choice([-1, 1]))
+    return [np.rot90(each, turns, (1, 2))[..., ::mirror] for each in images]

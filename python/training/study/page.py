@@ -27,7 +27,7 @@ def write_page(results: Results, folder: Path) -> Path:
     return folder / "README.md"
 
 
-def _table(heading: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+def table(heading: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
     names = list(heading)
     lines: list[Iterable[object]] = [names, ["---"] * len(names), *rows]
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in lines)
@@ -49,7 +49,7 @@ def _paragraphs(results: Results) -> Iterator[str]:
         "verdict speaks for that budget alone. A difference counts when it passes the sampling "
         f"noise, {sampling_noise(preset['test_examples']):.1%}; chance in training adds to that."
     )
-    yield _table(["The paper says", "Verdict", "Here"], (vars(c).values() for c in judge(results)))
+    yield table(["The paper says", "Verdict", "Here"], (vars(c).values() for c in judge(results)))
 
     yield "## Method"
     yield from _method(results)
@@ -65,13 +65,13 @@ def _paragraphs(results: Results) -> Iterator[str]:
         for net in best
     ]
     bound = ["bound", *(f"{results['bound']['nuisance'][str(n)]:.1%}" for n in lengths)]
-    yield _table(["Trained on", *(f"{n} samples" for n in lengths)], [*rows, bound])
+    yield table(["Trained on", *(f"{n} samples" for n in lengths)], [*rows, bound])
     yield "![Accuracy by length](lengths.png)"
     yield _by_symbols(ends)
 
     yield "## Bias (Table 3)"
     yield "F1 of the most biased network of each length, with the paper's in brackets."
-    yield _table(["Trained / tested", *LABELS], _f1_rows(results, [net["length"] for net in ends]))
+    yield table(["Trained / tested", *LABELS], _f1_rows(results, [net["length"] for net in ends]))
 
     yield "## Softmax against the posterior (Figures 8 and 9)"
     yield "Solid: the longest-trained symbol network. Dashed: the exact posterior."
@@ -89,7 +89,7 @@ def _method(results: Results) -> Iterator[str]:
     drawn = ", ".join(
         "{layers} x {hidden} with {dense} dense".format(**each) for each in shapes.values()
     )
-    yield _table(
+    yield table(
         ["Scenario", "Training lengths", "Examples a network"],
         (
             [name, ", ".join(map(str, lengths)), f"{preset['examples'][name]:,}"]
@@ -127,7 +127,7 @@ def _by_symbols(networks: list[Results]) -> str:
             return ""
         return _beside(net["tested"][str(symbols * rate)]["by_rate"][str(rate)], theirs)
 
-    return _table(
+    return table(
         [
             "Symbols seen",
             *(f"Trained on {net['length']}, oversampled {rate}" for net, rate in columns),

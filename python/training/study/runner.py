@@ -23,10 +23,7 @@ from .presets import Candidate, Preset
 def run_study(preset: Preset, folder: Path, jobs: int = 1, device: str = "auto") -> Results:
     """Train and measure whatever `folder` does not yet hold, and return every result."""
     check_count("jobs", jobs, 1, 1024)
-    if not (folder / "preset.json").exists() and folder.exists() and any(folder.iterdir()):
-        raise JedError(f"{folder} holds other files; give a new folder for the study")
-    if _kept(folder / "preset.json", lambda: asdict(preset)) != asdict(preset):
-        raise JedError(f"{folder} holds a study with another preset or seed; give a new folder")
+    claim_folder(preset, folder)
 
     candidates = sorted(preset.candidates(), key=lambda each: -each.length)
     with worker_pool(jobs) as pool:
@@ -45,7 +42,7 @@ def run_study(preset: Preset, folder: Path, jobs: int = 1, device: str = "auto")
         *stopping, softmax = pool.starmap(partial(_experiment, preset, folder), tasks)
     return {
         "preset": asdict(preset),
-        "bound": _kept(folder / "bound.json", partial(experiments.measure_bound, preset)),
+        "bound": kept(folder / "bound.json", partial(experiments.measure_bound, preset)),
         "networks": networks,
         "best": {scenario: list(found.values()) for scenario, found in best.items()},
         "softmax": softmax,
@@ -53,7 +50,14 @@ def run_study(preset: Preset, folder: Path, jobs: int = 1, device: str = "auto")
     }
 
 
-def _kept(path: Path, measure: Callable[[], Results]) -> Results:
+def claim_folder(preset: Preset, folder: Path) -> None:
+    if not (folder / "preset.json").exists() and folder.exists() and any(folder.iterdir()):
+        raise JedError(f"{folder} holds other files; give a new folder for the study")
+    if kept(folder / "preset.json", lambda: asdict(preset)) != asdict(preset):
+        raise JedError(f"{folder} holds a study with another preset or seed; give a new folder")
+
+
+def kept(path: Path, measure: Callable[[], Results]) -> Results:
     if not path.exists():
         content = json.dumps(measure(), indent=1).encode()
         with atomic_write(path) as file:
@@ -74,7 +78,7 @@ def _network(preset: Preset, folder: Path, device: str, candidate: Candidate) ->
             train(recipe, path, device=device, threads=1, progress=False, stop_rule=False)
         return experiments.measure_network(preset, candidate, load_model(path))
 
-    return _kept(path.with_suffix(".json"), measure)
+    return kept(path.with_suffix(".json"), measure)
 
 
 def _experiment(
@@ -82,4 +86,4 @@ def _experiment(
 ) -> Results:
     path = folder / "networks" / f"{name}.onnx"
     result = path.with_suffix(f".{measure.__name__.removeprefix('measure_')}.json")
-    return _kept(result, lambda: measure(preset, load_model(path)))
+    return kept(result, lambda: measure(preset, load_model(path)))
