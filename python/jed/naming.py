@@ -13,6 +13,8 @@ from .metadata import NOISE, UNKNOWN, Metadata
 # What is left of a class that is not a candidate. With none left, a signal that is plainly
 # something else would get a candidate's name.
 EXCLUDED_ODDS = 0.02
+# Most of the air is noise, so even this chance of it would make many false names.
+MOST_NOISE = 0.07
 
 
 class Naming:
@@ -21,6 +23,8 @@ class Naming:
         allowed = model.labels if labels is None else _candidates(model.labels, labels)
         self._names = np.array([each if each in allowed else UNKNOWN for each in model.labels])
         odds = [1 if each in (*allowed, NOISE) else EXCLUDED_ODDS for each in model.labels]
+        is_on_air = model.self_tuning and NOISE in model.labels
+        self._noise = model.labels.index(NOISE) if is_on_air else None
         self._odds = None if min(odds) == 1 else np.array(odds, np.float32)
 
     def restrict(self, probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -35,6 +39,9 @@ class Naming:
         # Written so that NaN is unknown too.
         sure = plain.min(-1) < self._model.unknown_level * plain.sum(-1)
         sure &= restricted.max(-1) >= self._model.least_confidence
+        if self._noise is not None:
+            noise = restricted[..., self._noise]
+            sure = (sure & (noise < MOST_NOISE)) | (noise > 0.5)
         return np.where(sure, self._names[restricted.argmax(-1)], UNKNOWN)
 
 
