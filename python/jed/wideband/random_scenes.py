@@ -187,8 +187,13 @@ class _Draw:
         width = self.spread(max(0.002, 60 / self.length), WIDEST)
         width = self.random.uniform(0.5, WIDEST) if self.chance(0.15) else width
         center = self.random.uniform(-1, 1) * min(0.49 - width / 2, self.random.choice([0.02, 0.5]))
+        is_remote, remote = self.chance(0.3), str(self.random.choice(["OOK", "FSK"]))
         snr_db, own_noise = self.random.uniform(8, 80), {"snr_db": self.spread(25, 100)}
         for each in self._lane(np.array([center]), width, 0, self.length):
+            if is_remote:
+                each = replace(
+                    each, label=remote, settings=each.settings | {"pulse": "rectangular"}
+                )
             yield replace(each, snr_db=snr_db, settings=each.settings | own_noise)
 
     def filling(self, band: Box) -> Iterator[Emission]:
@@ -218,6 +223,10 @@ class _Draw:
                 else 0
             )
         ]
+        if self.chance(0.12):  # a crackle of small ones, as a cheap receiver picks up
+            times = random.integers(self.length, size=int(self.length / self.spread(150, 3000)))
+            heights = self.spread(5, 25) * random.lognormal(0, 0.5, len(times))
+            clicks += zip(times.tolist(), heights.tolist(), strict=True)
         receiver = Receiver(
             noise=10 ** (noise_db / 10),
             response=response,

@@ -10,34 +10,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..anchor import Anchor
-from ..bursts import Pool
 from ..engine import as_chunk, sanitised
 from ..errors import ModelError, check_count, check_range, check_sample_rate
-from ..metadata import NOISE, UNKNOWN
+from ..metadata import UNKNOWN
 from ..model import DEFAULT_MODEL, Model, load_model
 from ..naming import Naming
 from ..rules import Rule, as_rule
 from ..tiling import ImageModel, load_image_model
 from ..tuning.history import History
 from ..tuning.self_tuner import HIGHEST_SNR
-from .cutout import Band, Cutout, cut_out, find_edge
 from .detector import Detector, Scored
+from .inspection import LONGEST_LOOK, Inspector
 from .looks import Namer
 from .regions import find_patches
-from .resolutions import BLOCK_SAMPLES
 from .signal import Signal
 from .tracks import Track, extend, hide_repeats
 
 PIECE_SAMPLES = 1 << 18
 MOST_SENSITIVE = 5
 MASK_LEVEL, HYSTERESIS = 0.0, 1.0
-# A look's time-bandwidth product, at first and once one has failed, and its longest in samples.
-FIRST_LOOK, LATER_LOOK, LONGEST_LOOK = 1300, 5000, 1 << 20
-PROMPT_LOOKS, LONGEST_REST = 4, 1 << 24
-LOOKS_AT_ONCE = 64
+MOST_PASSES = 4
 KEPT_SAMPLES = LONGEST_LOOK + (1 << 18)
-WEAKEST_NEIGHBOUR = 0.1  # of a signal's own level
-TRUE_STEP = 2.0
 
 
 class Scanner:
@@ -115,6 +108,7 @@ class Scanner:
     def _restart(self) -> None:
         self._origin = self.position
         self._history, self._detector = History(), Detector(self._network, self._workers)
+        self._inspector = Inspector(self._history, self._namer, self._workers.map)
         self._tracks: list[Track] = []
         self._announced: dict[Track, str] = {}
         self.ongoing: list[Signal] = []
@@ -132,12 +126,20 @@ class Scanner:
                 and self._history.end - track.end < 1.2 * track.resolution.row_samples
             ):
                 track.end = self._history.end
-        found = [each for each in self._tracks if each.score > self._threshold and not each.is_dc]
+        found = [
+            each for each in self._tracks if each.evidence > self._threshold and not each.is_dc
+        ]
         # A passband is known only by its sound, and may have hidden signals that stand on it.
-        passbands = -1
-        while passbands < (passbands := sum(each.is_passband for each in found)):
+        for _ in range(MOST_PASSES):
+            passbands = sum(each.is_passband for each in found)
             hide_repeats(found)
-            self._look_at([each for each in found if not each.is_hidden])
+            shown = [each for each in found if not (each.is_hidden or each.is_part)]
+            self._inspector.look_at(shown)
+            has_joined = self._inspector.join_parts(
+                [each for each in shown if not each.is_passband]
+            )
+            if not has_joined and passbands == sum(each.is_passband for each in found):
+                break
         signals = [self._report(each) for each in found if self._is_reported(each)]
         for track in self._tracks:
             track.hidden, track.newly_hidden = track.hidden + track.newly_hidden, 0
@@ -148,49 +150,12 @@ class Scanner:
         return sorted(filter(None, signals), key=lambda each: (each.start, each.center))
 
     def _is_reported(self, track: Track) -> bool:
-        is_real = track.looks > 0 and not (track.is_hidden or track.is_passband)
+        is_real = track.looks > 0 and not (track.is_hidden or track.is_passband or track.is_part)
         return is_real or track in self._announced
-
-    def _look_at(self, tracks: list[Track]) -> None:
-        bands = dict(zip(tracks, _bands(tracks), strict=True))
-        while due := [each for each in tracks if _is_due(each)][:LOOKS_AT_ONCE]:
-            cutouts = list(self._workers.map(self._cut, due, [bands[each] for each in due]))
-            for track, cutout, decisions in zip(
-                due, cutouts, self._namer.name(cutouts), strict=True
-            ):
-                named = [each for each in decisions if each.label != NOISE]
-                for each in named:
-                    track.named = track.named.joined(Pool.of(each))
-                length = len(cutout.samples) * cutout.decimation
-                track.noise_heard += length - sum(each.count for each in named)
-                track.looks += 1
-                heard_until = cutout.first + max(length, 1)
-                track.next_look = heard_until + _rest(track, heard_until - track.start)
-
-    def _cut(self, track: Track, band: Band) -> Cutout:
-        if not track.looks:
-            track.start, step = self._edge(track, track.start, +1)
-            track.next_look, track.has_onset = track.start, step > TRUE_STEP
-        if track.is_over and not track.is_exact:
-            (track.end, _), track.is_exact = self._edge(track, track.end, -1), True
-        first = max(min(track.next_look, track.end - 1), self._history.first)
-        return cut_out(self._history, first, min(first + _look_length(track), track.end), band)
-
-    def _edge(self, track: Track, guess: int, direction: int) -> tuple[int, float]:
-        row = track.resolution.row_samples
-        if not self._history.first < guess < self._history.end:
-            return guess, 1.0
-        doubt = int(max(row, min(100 / track.width, 4 * row)))
-        inward = direction * min(track.end - track.start, 3 * doubt)
-        at, step = find_edge(
-            self._history, guess, doubt, inward, Band(track.latest.center, track.width)
-        )
-        return (at if (track.end - at if direction > 0 else at - track.start) > 0 else guess), step
 
     def _report(self, track: Track) -> Signal | None:
         """Announce a track if that is news, and return its signal if it is over."""
-        if track.is_over and not track.is_exact:
-            track.end, _ = self._edge(track, track.end, -1)
+        self._inspector.find_end(track)
         signal = self._signal(track)
         before = self._announced.get(track)
         if before is None or signal.label not in (before, UNKNOWN):
@@ -208,67 +173,24 @@ class Scanner:
             if track.sounds_like_noise
             else next(iter(track.named.as_bursts(self._naming)), None)
         )
-        start, rate = self._origin + int(track.start), self.sample_rate
+        start, rate, band = self._origin + int(track.start), self.sample_rate, track.whole_band
         return Signal(
             start=start,
             count=int(track.end - track.start),
             label=named.label if named else UNKNOWN,
             confidence=named.confidence if named else 0.0,
-            center=float(track.center * rate),
-            bandwidth=float(track.width * rate),
+            center=float(band.center * rate),
+            bandwidth=float(band.width * rate),
             snr_db=float(10 * np.log10(track.snr)) if 0.03 < track.snr < HIGHEST_SNR else None,
             symbol_rate=float(named.symbol_rate * rate) if named and named.symbol_rate else None,
             time=self.anchor.time_at(start),
-            frequency=self.anchor.frequency_at(track.center),
+            frequency=self.anchor.frequency_at(float(band.center)),
         )
 
 
 def _threshold(threshold: float) -> float:
     check_range("threshold", threshold, -100, 100)
     return threshold
-
-
-def _look_length(track: Track) -> int:
-    is_hard = track.looks and not track.named.sure
-    return int(min((LATER_LOOK if is_hard else FIRST_LOOK) / track.width, LONGEST_LOOK))
-
-
-def _is_due(track: Track) -> bool:
-    waiting = track.end - track.next_look
-    if track.is_over:
-        return not track.looks or waiting > min(FIRST_LOOK / track.width, LONGEST_LOOK) / 3
-    return waiting >= _look_length(track)
-
-
-def _rest(track: Track, age: int) -> int:
-    """How long to leave a signal after a look. One that is surely named needs few more."""
-    if track.named.sure and not track.named.is_tone_like:
-        return min(max(7 * age, BLOCK_SAMPLES * (track.named.sure - 1) * 4), LONGEST_REST)
-    return 0 if track.looks < PROMPT_LOOKS - 2 else min(age * (track.looks - 1) // 2, LONGEST_REST)
-
-
-def _bands(tracks: list[Track]) -> list[Band]:
-    """Each track's band, with the room that it has before a neighbour that could drown it."""
-    start, end, center, width, power = (
-        np.array(
-            [(t.start, t.end, t.latest.center, t.latest.width, t.power - t.noise) for t in tracks]
-        )
-        .reshape(-1, 5)
-        .T
-    )
-    bands = []
-    for at in range(len(tracks)):
-        distance = np.abs(center - center[at])
-        is_near = (start < end[at]) & (end > start[at]) & (power > WEAKEST_NEIGHBOUR * power[at])
-        is_near &= distance > 0.45 * (width + width[at])
-        # The wall stands in the gap, nearer to this one.
-        room = np.maximum(0.5 * width[at], (width[at] + distance - width / 2) / 3)
-        below, above = (
-            room[is_near & side].min(initial=np.inf)
-            for side in (center < center[at], center > center[at])
-        )
-        bands.append(Band(center[at], width[at], below, above))
-    return bands
 
 
 def scan(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..bursts import Pool
+from .cutout import Band
 from .regions import Patch
 from .resolutions import Resolution
 
@@ -16,6 +17,8 @@ DC_BINS = 4.5
 WEAK_SNR = 1.5
 # The longest dropout within a signal, in rows and as a share of its length so far.
 LONGEST_GAP, GAP_SHARE, WEAK_GAP_SHARE = 16, 0.04, 0.6
+MOST_BONUS, PLAIN_SIGMAS = 2.0, 8
+LIKE_POWER = 2.5
 TRANSIENT_RISE = 0.25
 PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
 
@@ -42,6 +45,11 @@ class Track:
     has_onset: bool = False
     is_exact: bool = False
     """Whether `end` has been found to the sample."""
+    is_compared: bool = False
+    is_part: bool = False
+    """Whether it is one of another track's tones, or a copy of it that the receiver made."""
+    _wider: tuple[float, float] = 0.0, 0.0
+    _tones: float = 1.0
     _sums: np.ndarray = field(default_factory=lambda: np.zeros(6))
 
     def add(self, patch: Patch) -> None:
@@ -54,9 +62,39 @@ class Track:
             each / self.length for each in means
         )
 
+    def absorb(self, tone: Track) -> None:
+        """Widen to take in another tone of the same signal, and be named afresh."""
+        apart, half = tone.center - self.center, (tone.width - self.width) / 2
+        self._wider = max(self._wider[0], half - apart), max(self._wider[1], half + apart)
+        self._tones *= 1 + tone.strength / self.strength
+        self.start = self.next_look = min(self.start, tone.start)
+        self.named, self.noise_heard, self.looks, tone.is_part = Pool(), 0, 0, True
+
+    @property
+    def band(self) -> Band:
+        return self._widened(self.latest)
+
+    @property
+    def whole_band(self) -> Band:
+        return self._widened(self)
+
+    def _widened(self, own: Track | Patch) -> Band:
+        below, above = self._wider
+        return Band(own.center + (above - below) / 2, own.width + below + above)
+
+    @property
+    def strength(self) -> float:
+        return max(self.power - self.noise, 0) * self.width * self._tones
+
     @property
     def snr(self) -> float:
-        return self.power / self.noise - 1 if self.noise else np.inf
+        return self.strength / (self.noise * self.whole_band.width) if self.noise else np.inf
+
+    @property
+    def evidence(self) -> float:
+        """The detector's score, raised for a strong signal, whose shape it may not know."""
+        sigmas = min(self.snr, 10) * (self.width * self.length) ** 0.5
+        return self.score + min(MOST_BONUS, max(0, np.log(sigmas / PLAIN_SIGMAS + 1e-9)))
 
     @property
     def latest(self) -> Patch:
@@ -116,6 +154,11 @@ def extend(tracks: list[Track], resolution: Resolution, patches: Sequence[Patch]
 
 def _likeness(track: Track, patch: Patch) -> float:
     last = track.latest
+    if (
+        patch.start > track.end
+        and not 1 / LIKE_POWER < patch.power / (last.power + 1e-38) < LIKE_POWER
+    ):
+        return 0
     shared = (last.width + patch.width) / 2 - abs(last.center - patch.center)
     narrower, wider = sorted([last.width, patch.width])
     is_sliver = min(track.length, patch.end - patch.start) <= 2 * track.resolution.row_samples

@@ -26,6 +26,7 @@ BRIEF_ROWS, FAIRLY_BRIEF_ROWS = 14, 26
 FAINTEST = 3.5  # SNR times the root of the number of pixels
 LEAST_SNR, LEAST_STEADY_SNR = 0.2, 0.7
 TYPICAL_PIXELS = 1500
+STRONG, STRONG_WEIGHT = 5, 2.5
 LONG_SCENE_SPACING = 12
 
 
@@ -59,7 +60,7 @@ class DetectorTask:
         for resolution in RESOLUTIONS:
             ours = [each for each in pictures if each.resolution is resolution]
             odds = np.array([each.layers.shape[1] for each in ours])
-            odds = np.minimum(odds, self.window[0]) * odds**0.2
+            odds = (np.minimum(odds, self.window[0]) + 14) * odds**0.15
             chosen = random.choice(len(ours), size, p=odds / odds.sum())
             groups.append([self._cut(ours[each], margin, random) for each in chosen])
         # The coarsest is seen across its whole band, so its windows have another shape.
@@ -150,9 +151,11 @@ def _answers(scene: Scene, resolution: Resolution, power: Floats) -> tuple[Float
         # A bare passband looks like a signal, and is left for the classifier to know by its sound.
         weight[_cover(band, resolution, rows, 0, 4)[0]] = 0
         where, share = _cover(band, resolution, rows, 0, -0.05 * band.bandwidth * resolution.bins)
-        target[where], weight[where] = share, 0.3 * (need == "must")
+        target[where], weight[where] = share, 0.7 * (need == "must")
         for box, own_need in needs:
-            if own_need == "must" or box.bandwidth * box.snr > 0.3 * band.bandwidth:
+            if (
+                own_need == "must" and box.snr > 1
+            ) or box.bandwidth * box.snr > 0.3 * band.bandwidth:
                 (near, _), _ = _cover(box, resolution, rows, 10, 0)
                 target[near], weight[near] = 0, np.maximum(weight[near], 1)
     for box in scene.ghosts:
@@ -164,7 +167,10 @@ def _answers(scene: Scene, resolution: Resolution, power: Floats) -> tuple[Float
         if need == "must":
             where, share = _cover(box, resolution, rows, 0, -ERODED_BINS)
             target[where] = np.maximum(target[where], share)
-            weight[where] = np.maximum(weight[where], 1)
+            # To miss a strong signal is worse than to miss a faint one, or to draw one too wide.
+            weight[where] = np.maximum(weight[where], 1) * (
+                STRONG_WEIGHT if box.snr > STRONG else 1
+            )
     return answers, [
         box for box, need in needs if need == "must" or box.bandwidth * resolution.bins < 400
     ]
