@@ -4,6 +4,7 @@ cmake_minimum_required(VERSION 3.20)
 project(gr-jed VERSION 0.1.0 LANGUAGES CXX C)
 
 option(JED_GNURADIO "Build the GNU Radio block; OFF leaves what training needs" ON)
+option(JED_SANITISE "Build the C++ test, under the address and undefined-behaviour sanitisers" OFF)
 option(JED_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -14,6 +15,13 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${JED_WERROR}>:-Werror>)
+
+if(JED_SANITISE)
+    add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=address,undefined)
+    add_executable(synthesiser_test tests/synthesiser_test.cc)
+    target_link_libraries(synthesiser_test PRIVATE jed-synthesiser)
+endif()
 
 include(GNUInstallDirs)
 if(JED_GNURADIO)

@@ -1,6 +1,6 @@
 title: gr-jed
 version: 0.1.0
-brief: Names a signal's modulation as soon as it can be known
+brief: Finds signals and names their modulation as soon as it can be known
 tags: [modulation classification, machine learning, ONNX, spectrum sensing]
 author: [The gr-jed maintainers]
 copyright_owner: [The gr-jed maintainers]
@@ -8,4 +8,4 @@ license: GPL-3.0-or-later
 gr_supported_version: ["3.10"]
 description: |-
   A streaming classifier block that reads IQ until it has seen just enough and then tags the stream,
-  a source of test signals, and the tools to train and evaluate models.
+  a scanner for whole bands, a source of test signals, and the tools to train and evaluate models.

@@ -34,7 +34,9 @@ def detect(iq: Samples, sigmas: float) -> list[tuple[float, Box]]:
                 scores == ndimage.maximum_filter(scores, np.add(window, 8))
             )
             boxes: list[tuple[int, int, int, int]] = []
-            for row, column in sorted(np.argwhere(peaks).tolist(), key=lambda at: -scores[*at]):
+            for row, column in sorted(
+                np.argwhere(peaks).tolist(), key=lambda at: -scores[tuple(at)]
+            ):
                 if not any(a <= row < b and c <= column < d for a, b, c, d in boxes):
                     boxes.append(_likeliest(ratios, row, column, window))
                     candidates.append((scores[row, column], *_rated(ratios, boxes[-1], resolution)))

@@ -24,3 +24,19 @@ def test_the_synthesiser_builds_without_gnu_radio_and_cmake_installs(tmp_path):
         output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
         assert output.startswith(str(prefix))
         assert (prefix / "share/gnuradio/grc/blocks/jed.tree.yml").exists() == (with_block == "ON")
+
+
+def test_the_synthesiser_is_clean_under_the_sanitisers(tmp_path):
+    options = [
+        "-DJED_GNURADIO=OFF",
+        "-DJED_SANITISE=ON",
+        "-DCMAKE_BUILD_TYPE=Debug",
+        "-DJED_WERROR=ON",
+    ]
+    for step in (
+        ["-S", ROOT, "-B", ".", *options],
+        ["--build", ".", "-j2", "-t", "synthesiser_test"],
+    ):
+        subprocess.run(["cmake", *step], cwd=tmp_path, check=True, capture_output=True)
+    result = subprocess.run([tmp_path / "synthesiser_test"], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")

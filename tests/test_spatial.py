@@ -151,7 +151,7 @@ def test_the_papers_largest_case_and_a_power_limit():
 def test_labels_climb_the_true_gradient_of_connectivity():
     agents = np.array([[0, 0], [100, 10], [130, 110.0]])
     edges = [agents[k] + np.outer([0.25, 0.5, 0.75], agents[k + 1] - agents[k]) for k in (0, 1)]
-    start = np.r_[agents, *edges]
+    start = np.concatenate([agents, *edges])
     value, slope = connectivity(start)
     nudge = 1e-5 * np.random.default_rng(0).normal(size=start.shape)
     assert connectivity(start + nudge)[0] - value == pytest.approx((slope * nudge).sum(), rel=0.01)

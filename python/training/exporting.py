@@ -92,7 +92,8 @@ def trace(
     file = io.BytesIO()
     # The tracing exporter is the one that keeps an LSTM as one operator over a free time axis.
     # Its warnings are about what the parity check then tests.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             module.eval(),
             tuple(inputs.values()),

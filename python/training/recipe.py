@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from ..errors import JedError, SettingError, check_count, check_range
 from ..rules import parse_rule
@@ -120,8 +121,8 @@ def recipe_keys(name: str | Path) -> Iterator[dict[str, Any]]:
     if not path.is_file():
         raise SettingError(f"there is no recipe {name}; give a file or one of {', '.join(shipped)}")
     try:
-        yield tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (JedError, tomllib.TOMLDecodeError, UnicodeError, TypeError, AttributeError) as error:
+        yield tomli.loads(path.read_text(encoding="utf-8-sig"))
+    except (JedError, tomli.TOMLDecodeError, UnicodeError, TypeError, AttributeError) as error:
         raise SettingError(f"{path}: {str(error).replace('.__init__()', '')}") from None
 
 

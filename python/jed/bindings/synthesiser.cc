@@ -72,6 +72,8 @@ PYBIND11_MODULE(_synthesiser, module)
         .def_readonly("name", &setting::name)
         .def_readonly("meaning", &setting::meaning)
         .def_readonly("names", &setting::names);
+    module.attr("pybind11_version") =
+        std::to_string(PYBIND11_VERSION_MAJOR) + "." + std::to_string(PYBIND11_VERSION_MINOR);
     module.def("settings", &settings);
     module.def("modulations", &modulations);
     module.def("fill", &fill);

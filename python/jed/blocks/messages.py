@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import fields
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +18,7 @@ DECISION_TAG = pmt.intern("jed_decision")
 
 _KEYS = {field.name: pmt.intern(field.name) for field in fields(Decision)}
 RX_RATE, RX_FREQ, RX_TIME, RX_EOB = map(pmt.intern, ("rx_rate", "rx_freq", "rx_time", "rx_eob"))
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # A radio without a reference counts from when it was switched on, which is not UTC.
 EARLIEST_UTC_S, LATEST_UTC_S = 946_684_800, 1 << 35
 

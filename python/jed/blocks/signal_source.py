@@ -13,7 +13,7 @@ class signal_source(_blocks.signal_source):
     """An endless stream of test bursts. Each one's first sample carries the tag `jed_truth`.
 
     Args:
-        scenario: "symbol", "sample" or "nuisance", as in the JED paper.
+        scenario: "general", or the JED paper's "symbol", "sample" or "nuisance".
         burst_length: samples a burst.
         seed: one seed gives the same samples whatever the buffer sizes.
         settings: changes to the scenario, as for `Scenario`, such as ``snr_db=(5, 20)``.

@@ -13,10 +13,36 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import JedError, describe
-from . import classify, demo, evaluate, generate, live, relays, scan, study, track, train
+from . import (
+    classify,
+    companion,
+    demo,
+    doctor,
+    evaluate,
+    generate,
+    live,
+    relays,
+    scan,
+    study,
+    track,
+    train,
+)
 
-COMMANDS = (demo, classify, scan, live, generate, train, evaluate, study, track, relays)
-TRAINING_PACKAGES = ("torch", "onnx")
+COMMANDS = (
+    demo,
+    classify,
+    scan,
+    live,
+    generate,
+    train,
+    evaluate,
+    study,
+    track,
+    relays,
+    companion,
+    doctor,
+)
+TRAINING_PACKAGES = ("torch", "onnx", "tomli")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,7 +57,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(
-        prog="gr_jed", description="Name a signal's modulation from just enough of it."
+        prog="gr_jed", description="Find signals, and name each from just enough of it."
     )
     parser.add_argument("--version", action="version", version=f"gr_jed {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -59,7 +85,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if error.name not in TRAINING_PACKAGES:
             raise
-        return _fail(f"this needs {error.name}; in the checkout, run ./scripts/setup train")
+        return _fail(f"this needs {error.name}; in the checkout, run pip install '.[train]'")
     return 0
 
 

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -198,7 +198,7 @@ class _Printer:
         )
         self._beat, share = counts, min(1.0, classified / max(received, 1))
         fields = {
-            "time": datetime.now(UTC),
+            "time": datetime.now(timezone.utc),
             "samples": tap.received,
             "overflows": tap.overflows,
             "retunes": tap.retunes,
@@ -215,7 +215,7 @@ class _Printer:
     def _write(self, kind: str, fields: dict[str, Any], *words: str) -> None:
         from ..decision import iso_time, to_json
 
-        when = fields["time"] if kind == "start" else datetime.now(UTC)
+        when = fields["time"] if kind == "start" else datetime.now(timezone.utc)
         text = "  ".join(filter(None, [iso_time(when, "milliseconds"), f"{kind:9}", *words]))
         print(to_json({"event": kind, **fields}) if self._options.json else text, file=self._output)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -46,7 +46,7 @@ class Listener:
         )
         events = self._break(piece, skipped) if is_broken else []
         if is_broken or piece.start - consumer.anchor.start > ANCHOR_S * rate:
-            arrived = datetime.fromtimestamp(piece.arrived, UTC)
+            arrived = datetime.fromtimestamp(piece.arrived, timezone.utc)
             consumer.anchor = Anchor(
                 piece.start + len(piece.samples), arrived, piece.frequency, rate
             )

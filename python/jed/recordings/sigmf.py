@@ -10,11 +10,12 @@ import json
 import re
 import warnings
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from dateutil.parser import isoparse
 from sigmf import SigMFFile
 from sigmf.sigmffile import dtype_info
 
@@ -132,8 +133,8 @@ def _anchor(path: Path, start: int, capture: Fields) -> Anchor:
 
 
 def _utc(text: str) -> datetime:
-    time = datetime.fromisoformat(str(text).strip().upper())
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    time = isoparse(str(text).strip().upper())
+    return time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc)
 
 
 def _hertz(value: float) -> float:

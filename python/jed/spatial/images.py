@@ -108,17 +108,12 @@ class Grid:
         return steps.cumsum(1)[:, :-1]
 
     def find_points(
-        self,
-        image: Floats,
-        spread: float,
-        reach: float,
-        count: int | None = None,
-        least_mass: float = 0.0,
+        self, image: Floats, spread: float, reach: float, count: int | None = None
     ) -> Points:
         """The reverse of `draw_points`: by default, as many points as the image has mass.
 
-        Each peak owns the pixels nearest to it, and gets points by their mass unless that is under
-        `least_mass`. Then k-means moves the points, with no pixel pulling from beyond `reach`.
+        Each peak owns the pixels nearest to it, and gets points by their mass. Then k-means moves
+        the points, with no pixel pulling from beyond `reach`.
         """
         sigma = spread / self.pixel
         rows, columns = np.nonzero(image > FAINTEST_PIXEL)
@@ -133,7 +128,8 @@ class Grid:
         peaks = pixels[is_peak | (masses == masses.max())]
         owners = cKDTree(peaks).query(pixels)[1]
         owned = np.bincount(owners, masses, len(peaks))
-        shares = _apportion(owned, round(owned.sum()) if count is None else count, least_mass)
+        count = round(image.sum() / (2 * np.pi * sigma**2)) if count is None else count
+        shares = _apportion(owned, count)
         points = _spread_out(pixels, masses, owners, peaks, shares)
         for _ in range(LLOYD_ROUNDS if len(points) else 0):
             nearest = cKDTree(points).query(pixels, distance_upper_bound=reach / self.pixel)[1]
@@ -183,12 +179,11 @@ class Grid:
         return np.stack([whole[0] + steps[0], whole[1] + steps[1], values]).reshape(3, -1)
 
 
-def _apportion(masses: NDArray, count: int, least: float) -> NDArray[np.int_]:
-    """Whole numbers that add up to `count`, unless that needs a point with less than `least`."""
+def _apportion(masses: NDArray, count: int) -> NDArray[np.int_]:
+    """Whole numbers that add up to `count`, in proportion."""
     quotas = masses * (count / masses.sum())
     shares = quotas.astype(int)
-    extra = np.argsort(shares - quotas)[: count - shares.sum()]
-    shares[extra[(quotas - shares)[extra] >= least]] += 1
+    shares[np.argsort(shares - quotas)[: count - shares.sum()]] += 1
     return shares
 
 

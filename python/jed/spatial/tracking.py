@@ -20,7 +20,6 @@ from .world import World
 LONGEST_SIDE = 30_000.0
 EVIDENCE_UNIT, COVERAGE_UNIT = 8.0, 4.0
 REACH_SPREADS = 3
-LEAST_MASS = 0.2
 RIM_PIXELS = 4  # beyond the area, so that a target on its edge is seen whole
 
 
@@ -101,7 +100,5 @@ def _steps(
         if view.evidence:
             # Where no sensor looks, the network gives its prior, and that is no sighting.
             output = np.exp(np.minimum(output, 3)) * (image[-1, margin:-margin, margin:-margin] > 0)
-        points = shown.find_points(
-            output, view.spread, REACH_SPREADS * view.spread, least_mass=LEAST_MASS
-        )
+        points = shown.find_points(output, view.spread, REACH_SPREADS * view.spread)
         yield float(rows[0, 0] + number * step), area.inside(points)

@@ -1,0 +1,24 @@
+"""gr-jed's dependencies, for scikit-build-core.
+
+They are worked out at build time because GNU Radio is compiled against one NumPy, and pip would
+otherwise replace it to suit the newest SciPy or h5py.
+"""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+# -I, because pip's isolated build would hide the environment that is being installed into.
+PROBE = [sys.executable, "-I", "-c", "import gnuradio.gr, numpy; print(numpy.__version__)"]
+
+
+def dynamic_metadata(field: str, settings: Mapping[str, Any], *_: object) -> list[str]:
+    version = subprocess.run(PROBE, capture_output=True, text=True).stdout.strip().split(".")
+    return [*settings["always"], *([f"numpy=={version[0]}.{version[1]}.*"] if version[0] else [])]
+
+
+def dynamic_wheel(field: str, settings: Mapping[str, Any]) -> bool:
+    return True
