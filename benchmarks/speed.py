@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -20,20 +19,10 @@ import soundfile
 from gnuradio import blocks, channels, digital, filter, gr, jed
 from gnuradio.jed.training import Metadata, export
 from gnuradio.jed.training.networks import build_network
+from timing import GR_JED, best_rate
 
 SAMPLES = 1 << 22
 BURST = 4096
-REPEATS = 3
-GR_JED = str(Path(sys.executable).with_name("gr_jed"))
-
-
-def best_rate(samples: int, job: Callable[[], object]) -> float:
-    def seconds() -> float:
-        began = time.perf_counter()
-        job()
-        return time.perf_counter() - began
-
-    return samples / min(seconds() for _ in range(REPEATS))
 
 
 def baseline(folder: Path) -> float:

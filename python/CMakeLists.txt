@@ -6,6 +6,13 @@ install(TARGETS _synthesiser DESTINATION ${JED_PACKAGE_DIR})
 if(JED_GNURADIO)
     pybind11_add_module(_blocks NO_EXTRAS jed/bindings/blocks.cc)
     target_link_libraries(_blocks PRIVATE gnuradio-jed)
+    # conda-forge's GNU Radio leaves the compiler out of pybind11's ABI name, and ours must match.
+    file(STRINGS ${Gnuradio_DIR}/GrPybind.cmake has_bare_abi REGEX "PYBIND11_BUILD_ABI=\"\"")
+    if(has_bare_abi)
+        foreach(module _synthesiser _blocks)
+            target_compile_definitions(${module} PRIVATE PYBIND11_COMPILER_TYPE="" PYBIND11_BUILD_ABI="")
+        endforeach()
+    endif()
     cmake_path(ABSOLUTE_PATH JED_PACKAGE_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
                OUTPUT_VARIABLE package_path)
     cmake_path(ABSOLUTE_PATH JED_LIBRARY_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}

@@ -82,9 +82,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except (JedError, MemoryError, OSError) as error:
         return _fail(describe(error))
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         if error.name not in TRAINING_PACKAGES:
-            raise
+            return _fail(f"{error}; gr_jed doctor may say why")
         return _fail(f"this needs {error.name}; in the checkout, run pip install '.[train]'")
     return 0
 

@@ -77,7 +77,9 @@ def run(options: Namespace) -> None:
 def _findings() -> Iterator[Finding]:
     works, said = _probe(MODELS)
     advice = "In the checkout, `pip install .` adds what is missing."
-    yield Finding("Models", GOOD if works else BAD, said if works else f"{said} {advice}")
+    yield Finding(
+        "Models", GOOD if works else BAD, said if works else f"{said.rstrip('.')}. {advice}"
+    )
     if find_spec("gnuradio.gr") is None:
         yield Finding(
             "GNU Radio",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -112,7 +111,7 @@ def open_npz(path: Path) -> Rows:
             )
     except RecordingError:
         raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, EOFError, TypeError) as error:
+    except Exception as error:  # a damaged archive or header raises nearly anything
         raise RecordingError(
             f"cannot read {path} as an .npz file of plain arrays: {error}"
         ) from None

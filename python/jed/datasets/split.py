@@ -101,7 +101,7 @@ class Split:
                 }
                 for key, entry in ({} if is_newer else fields["files"]).items()
             }
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
             raise JedError(f"{path} is damaged or is not a split") from None
         if is_newer:
             raise JedError(f"{path} is from a newer gr-jed; upgrade to read it")

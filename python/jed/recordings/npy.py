@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .recording import Recording
 def open_npy(path: Path) -> Recording:
     try:
         array = np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError, SyntaxError) as error:
+    except (ValueError, EOFError, SyntaxError, TypeError, OverflowError, TokenError) as error:
         raise RecordingError(f"cannot read {path} as an array of numbers: {error}") from None
     shape = [size for size in array.shape if size != 1] or [1]
     is_pairs = array.dtype.kind != "c" and shape[1:] == [2] and array.flags.c_contiguous

@@ -23,7 +23,10 @@ def example_scene(seed: int = 0) -> Scene:
         ("OFDM", 0.46, 0.1, -260, 380, 18, {"subcarriers": 200, "cyclic_prefix": 0.25}),
         ("OOK", 0.66, 0.16, -200, 40, 22, {"keying": "manchester", "pulse": "gaussian"}),
         ("CW", 0.12, 0.76, 120, 1, 30, {}),
-        *[("MSK", start, 0.07, center, 60, 20, {"pulse": "gaussian"}) for start, center in hops],
+        *[
+            ("MSK", start, 0.07, center, 60, 20, {"pulse": "gaussian", "rolloff": 0.4})
+            for start, center in hops
+        ],
         ("LoRa", 0.1, 0.3, 860, 125, 15, {"spreading_factor": 8}),
         ("FSK", 0.52, 0.26, 900, 110, 20, {"index": 4, "pulse": "gaussian"}),
     ]

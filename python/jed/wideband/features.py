@@ -100,7 +100,8 @@ def _gain(power: Floats) -> Floats:
     groups = (power.reshape(-1, width) @ np.ones(width, np.float32)).reshape(len(power), GROUPS)
     ratios = groups / np.sort(groups, 0)[len(groups) // 4]
     # A median in time keeps a step, and takes away the noise of so few groups.
-    gain = ndimage.median_filter(np.sort(ratios, 1)[:, 2], 5, mode="mirror")
+    # It is taken in two dimensions because SciPy 1.15 corrupts memory on a very short row.
+    gain = ndimage.median_filter(np.sort(ratios, 1)[:, 2:3], (5, 1), mode="mirror")[:, 0]
     return gain * (groups.min() / width)
 
 
@@ -108,10 +109,15 @@ def _background(power: Floats) -> Floats:
     """The mean of each bin's noise, from its lower quartile in time."""
     pooled = max(1, len(power) // GROUPS)
     means = power[: len(power) // pooled * pooled].reshape(-1, pooled, power.shape[1]).mean(1)
-    looks = LOOKS_A_PIXEL * pooled
-    # Wilson and Hilferty's quartile of such a mean. Of two or three, the least is near enough.
-    quartile = (1 - 1 / (9 * looks) - 0.67 / (3 * looks**0.5)) ** 3 if len(means) > 1 else 1
+    # Of two or three, the least is near enough to the quartile.
+    quartile = lower_quartile(pooled) if len(means) > 1 else 1
     return np.sort(means.T)[:, len(means) // 4] / np.float32(quartile)
+
+
+def lower_quartile(rows: int) -> float:
+    """Of the mean of one bin's noise over so many rows, by Wilson and Hilferty's formula."""
+    looks = LOOKS_A_PIXEL * rows
+    return (1 - 1 / (9 * looks) - 0.67 / (3 * looks**0.5)) ** 3
 
 
 def _floor(background: Floats) -> Floats:

@@ -13,6 +13,7 @@ from .cutout import Band, Cutout, cut_out, find_edge
 from .features import Mapper
 from .kinship import Kinship, kinship, multiple_between
 from .looks import Namer
+from .regions import LIKE_POWER
 from .resolutions import BLOCK_SAMPLES
 from .tracks import Track
 
@@ -24,6 +25,7 @@ WEAKEST_NEIGHBOUR = 0.1  # of a signal's own level
 TRUE_STEP = 2.0
 # What one part of a signal may sound like alone.
 PART_LIKE = {*TONE_LIKE, "OOK"}
+FRINGE = 0.12
 KIN_LOOK, LONGEST_KIN_LOOK = 400, 1 << 19
 WEAKEST_TONE, STRONGEST_COPY, FURTHEST_TONE = 0.06, 0.2, 16
 
@@ -55,7 +57,10 @@ class Inspector:
         for track in sorted(
             (each for each in tracks if each.looks), key=lambda each: -each.strength
         ):
-            for other in [] if track.is_compared else _suspects(track, wholes):
+            track.is_part = not track.is_compared and any(
+                _is_fringe(track, each) for each in wholes
+            )
+            for other in [] if track.is_compared or track.is_part else _suspects(track, wholes):
                 first = max(track.start, other.start, self._history.first)
                 length = min(KIN_LOOK / min(track.width, other.width), LONGEST_KIN_LOOK)
                 samples = self._history.read(first, min(first + int(length), track.end, other.end))
@@ -132,6 +137,17 @@ def _bands(tracks: list[Track]) -> list[Band]:
         )
         bands.append(Band(center[at], width[at], below, above))
     return bands
+
+
+def _is_fringe(track: Track, other: Track) -> bool:
+    """Whether it is only the ragged edge of a wider signal, with no clear name of its own."""
+    own, wide = track.band, other.band
+    shared = min(track.end, other.end) - max(track.start, other.start)
+    if shared < 0.7 * (track.end - track.start) or wide.width < 2 * own.width:
+        return False
+    gap = abs(own.center - wide.center) - (own.width + wide.width) / 2
+    is_doubtful = track.named.witnesses.keys() <= PART_LIKE
+    return is_doubtful and gap < FRINGE * wide.width and track.power < LIKE_POWER * other.power
 
 
 def _suspects(track: Track, stronger: list[Track]) -> Iterator[Track]:

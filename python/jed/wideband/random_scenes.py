@@ -92,7 +92,6 @@ class _Draw:
             "payload": "scrambled, scrambled, scrambled, text, flags",
             "compression": "0, 0, 0:1.5",
             "phase_noise": "0, 0:0.05",
-            "doppler": "0, -5e-6:5e-6",
             "chirp": "0, 0, -2:2",
             "subcarriers": "12:64, 48:300",
             "spreading_factor": "7, 7:9, 7:12",

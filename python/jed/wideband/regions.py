@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import ndimage, special
 
 from ..model import Floats
 from ..tuning.spectrum import runs_of
+from .features import lower_quartile
 
 if TYPE_CHECKING:
     from .detector import Scored
@@ -21,6 +22,8 @@ ERODED_BINS, FEWEST_BINS = 0.5, 2.0
 BAND_SHARE = 0.3  # of the fullest bin's pixels
 LEAST_LEFTOVER, LEFTOVER_BINS = 40, 5
 FLANK_GAP, FLANK_ROWS = 2, 6
+PLAIN_CONTRAST, LIKE_POWER = 3.0, 2.5
+PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,52 @@ class Patch:
     """How far it stands over its band's usual level."""
 
 
-def find_patches(scored: Scored, level: float) -> list[Patch]:
-    """The boxes of the pixels whose score is over `level`, in the order of their starts."""
+def find_patches(scored: Scored, level: float, going_on: Sequence[Patch]) -> list[Patch]:
+    """The boxes of the pixels whose score is over `level`, in the order of their starts.
+
+    `going_on` are the patches that reached the end of the block before.
+    """
     mask = scored.scores > level
-    if not mask.any():
-        return []
-    patches = [_measure(scored, *box, level) for box in _boxes(mask)]
-    return sorted(patches, key=lambda each: each.start)
+    patches = [_measure(scored, *box, level) for box in (_boxes(mask) if mask.any() else [])]
+    patches.sort(key=lambda each: (each.start - each.end) * each.width)
+    first = scored.first * scored.resolution.row_samples
+    patches += [replace(each, start=first, end=first) for each in going_on]
+    for at, patch in enumerate(patches):
+        if patch.power > PLAIN_CONTRAST * patch.noise:
+            patches[at] = _prolonged(scored, patch, patches)
+    return sorted((each for each in patches if each.end > each.start), key=lambda each: each.start)
+
+
+def _prolonged(scored: Scored, patch: Patch, others: Sequence[Patch]) -> Patch:
+    """A strong signal goes on for as long as its level does, though the detector may waver."""
+    resolution, power = scored.resolution, scored.power[scored.lead :][: len(scored.scores)]
+    low, high = (
+        round(resolution.position(patch.center + half * patch.width)) for half in (-0.5, 0.5)
+    )
+    bins = slice(max(0, low), max(high, low + 1))
+    levels = power[:, bins].mean(1) / patch.power
+    goes_on = (levels > 1 / LIKE_POWER) & (levels < LIKE_POWER)
+    first, end = (
+        each // resolution.row_samples - scored.first for each in (patch.start, patch.end)
+    )
+    if not (goes_on[max(0, first - 1) : first].any() or goes_on[end : end + 1].any()):
+        return patch
+    # A rise in gain, or a receiver's passband, would hold the level up with no signal there.
+    flanks = [power[:, each] for each in _flanks(bins, FLANK_GAP + max(4, (high - low) // 2))]
+    beside = np.min([each.mean(1) for each in flanks if each.size] or [np.inf], 0)
+    goes_on &= levels * patch.power > PLAIN_CONTRAST * beside
+    may_be_passband = abs(patch.center) < PASSBAND_REACH * patch.width
+    for other in others:
+        shared = (patch.width + other.width) / 2 - abs(patch.center - other.center)
+        if other is not patch and shared > (0 if may_be_passband else 0.6) * patch.width:
+            top, bottom = (
+                each // resolution.row_samples - scored.first for each in (other.start, other.end)
+            )
+            goes_on[top:bottom] = False
+    first -= int(np.append(goes_on[:first][::-1], False).argmin())
+    end += int(np.append(goes_on[end:], False).argmin())
+    start, end = ((scored.first + each) * resolution.row_samples for each in (first, end))
+    return replace(patch, start=start, end=end)
 
 
 def _boxes(mask: NDArray[np.bool_], is_leftover: bool = False) -> Iterator[tuple[slice, slice]]:
@@ -99,14 +141,15 @@ def _measure(scored: Scored, rows: slice, bins: slice, level: float) -> Patch:
 
 def _noise(power: Floats, rows: slice, bins: slice, rise: float) -> float:
     """Just before or after a burst, since a filter may hide the noise beside it."""
-    reach = FLANK_GAP + max(4, (bins.stop - bins.start) // 4)
-    beside = [power[rows, each] for each in _flanks(bins, reach)]
     around = [power[each, bins] for each in _flanks(rows, FLANK_GAP + FLANK_ROWS)] * (rise > 0.5)
     levels = sorted(float(each.mean(dtype=float)) for each in around if each.size)
-    if not levels or levels[0] > 0.5 * power[rows, bins].mean(dtype=float):
-        levels = sorted(float(each.mean(dtype=float)) for each in beside if each.size)
-    # The higher of two is averaged in unless it holds a neighbour.
-    return float(np.mean([each for each in levels if each <= 1.5 * levels[0]])) if levels else 0.0
+    if levels and levels[0] < 0.5 * power[rows, bins].mean(dtype=float):
+        # The higher of two is averaged in unless it holds another signal.
+        return float(np.mean([each for each in levels if each <= 1.5 * levels[0]]))
+    own = power[rows][:: 1 + (rows.stop - rows.start) // 64]
+    reach = FLANK_GAP + 8 + 2 * (bins.stop - bins.start)
+    beside = np.sort(np.concatenate([own[:, each].mean(0) for each in _flanks(bins, reach)]))
+    return float(beside[len(beside) // 4] / lower_quartile(len(own))) if len(beside) else 0.0
 
 
 def _flanks(span: slice, reach: int) -> list[slice]:

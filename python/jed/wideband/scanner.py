@@ -117,7 +117,16 @@ class Scanner:
     def _advance(self, resolutions: list[Scored], horizon: int | None) -> list[Signal]:
         level = min(MASK_LEVEL, self._threshold - HYSTERESIS)
         for scored in resolutions:
-            extend(self._tracks, scored.resolution, find_patches(scored, level))
+            seam = scored.first * scored.resolution.row_samples
+            going_on = [
+                each.latest
+                for each in self._tracks
+                if each.resolution is scored.resolution
+                and each.end == seam
+                and each.evidence > self._threshold
+                and not (each.is_hidden or each.is_passband)
+            ]
+            extend(self._tracks, scored.resolution, find_patches(scored, level, going_on))
         for track in self._tracks:
             track.is_over = horizon is None or track.lapses_at < horizon
             # The stream's last samples fill no row, and a signal that reaches them goes on.

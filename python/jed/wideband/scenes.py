@@ -166,7 +166,8 @@ def _add(emission: Emission, density: float, wide: Samples, spectrum: Samples, s
 
 def _waveform(emission: Emission, width: float, offset: float, count: int, seed: int) -> Samples:
     """Samples with a power of 1 and about this bandwidth."""
-    settings = {"snr_db": np.inf, "placement": 0, "iq_imbalance": 0, "carrier_offset": offset}
+    settings = {"snr_db": np.inf, "placement": 0, "iq_imbalance": 0, "doppler": 0}
+    settings["carrier_offset"] = offset
     scenario = Scenario("general", modulations=emission.label, **settings | emission.settings)
     scenario.set("samples_per_symbol", [(PROBE_SAMPLES_A_SYMBOL,) * 2])
     probe = generate(scenario, 1, 1, seed=seed).truth["bandwidth"][0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..bursts import Pool
 from .cutout import Band
-from .regions import Patch
+from .regions import LIKE_POWER, PASSBAND_REACH, Patch
 from .resolutions import Resolution
 
 RESOLVED_BINS, RESOLVED_ROWS = 9, 2
@@ -18,9 +18,7 @@ WEAK_SNR = 1.5
 # The longest dropout within a signal, in rows and as a share of its length so far.
 LONGEST_GAP, GAP_SHARE, WEAK_GAP_SHARE = 16, 0.04, 0.6
 MOST_BONUS, PLAIN_SIGMAS = 2.0, 8
-LIKE_POWER = 2.5
 TRANSIENT_RISE = 0.25
-PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
 
 
 @dataclass(eq=False)
