@@ -76,9 +76,8 @@ def scan_rates() -> None:
         iq = np.tile(band(symbols), 4)
         bare = best_rate(len(iq), partial(RESOLUTIONS[1].power, iq))
         rate = best_rate(len(iq), partial(jed.scan, iq))
-        print(
-            f"  {name:18}{rate / 1e6:6.1f} MS/s, 1/{bare / rate:.0f} of a bare spectrogram's {bare / 1e6:.0f}"
-        )
+        share = f"1/{bare / rate:.0f} of a bare spectrogram's {bare / 1e6:.0f}"
+        print(f"  {name:18}{rate / 1e6:6.1f} MS/s, {share}")
 
 
 def measured(*command: object) -> str:

@@ -140,7 +140,8 @@ def test_the_papers_largest_case_and_a_power_limit():
     teams = [random_team(1600, [77, seed]) for seed in range(4)]
     assert np.mean([place_relays(team, 494)[0].amtp_mw for team in teams]) < 9
     assert (
-        np.mean([Channel().link_powers(team, network_relays(team)).mean() for team in teams]) < 18
+        np.mean([Channel().link_powers(team, network_relays(team, 494)).mean() for team in teams])
+        < 18
     )
     limited = place_relays(teams[0], power_mw=10)
     assert all(each.worst_mw <= 10 * (1 + 1e-9) for each in limited)
@@ -170,7 +171,7 @@ CLEAN = "x,y\n0,0\n1250.5,-20\n90,300.25\n"
     "text",
     [
         "\ufeffX;Y\r\n0;0\r\n1250,5;-20\r\n90;300,25\r\n;\r\n",
-        'Survey of x and y\n\nName\t Y (m)\t"x"\nA\t0\t0\nB\t-20\t1,250.5\n\t\t\nC\t300.25\t90\n',
+        'Survey of x and y\n\nName\t Y (m)\t"x"\nA\t0\t0\nB\t-20\t1,250.5\n\t\t\nC\t300.25\t90\nTotal\t280.25\t1340.5\n',
         "sep=;\nx;y;\n90;300,25;\n0;0;\n1.250,5;\u221220;\n",
         "# x y\n0   0\n1.2505e3 -20\n# a remark\n90 300.25",
         'x,y\r"0","0"\r"1 250,5","-20"\r"90","300,25"\r',
@@ -195,7 +196,7 @@ DETECTIONS = "time,sensor_x,sensor_y,range,bearing\n0,0,0,100,0.5\n"
         ("relays", "x,z\n1,2\n", "no column named y"),
         ("relays", CLEAN + "\n5,nan\n", "row 6: nan is not a finite"),
         ("relays", CLEAN + "5,\n", "row 5: y is empty"),
-        ("relays", CLEAN + "Total,3\n", "row 5: x is 'Total'"),
+        ("relays", CLEAN + "n/a,3\n", "row 5: x is 'n/a'"),
         ("relays", CLEAN + "1,5,2,5\n", "row 5: it has 4 cells"),
         ("relays", "x;y\n0;0\n1,250;3\n", "row 3: x is '1,250', whose decimal mark is unclear"),
         ("relays", CLEAN + "9e6,0\n", "row 5: this agent makes the area"),

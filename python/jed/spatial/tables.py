@@ -19,7 +19,8 @@ from .images import Points
 LARGEST_FILE, LARGEST_VALUE = 1 << 30, 1e12
 HEADER_LINES = 100
 SEPARATORS = ",;\t| "
-_HEADING = re.compile(r"#?\s*(.*?)\s*(?:[(\[]\s*(\w+)\s*[)\]])?")
+SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
+_HEADING = re.compile(r"(.*?)\s*(?:[(\[]\s*(\w+)\s*[)\]])?")
 _UNITS = {"m": "m metres meters", "s": "s sec seconds", "rad": "rad radians"}
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
 
@@ -89,6 +90,8 @@ def _rows(path: Path, units: Mapping[str, str]) -> Iterator[tuple[int, list[str]
                 or cells == header
             ):
                 continue
+            if cells[0].strip(" :").lower() in SUMMARIES:
+                continue
             if len(cells) <= max(places) or "".join(cells[len(header) :]).strip():
                 raise JedError(f"{path}, row {line}: it has {len(cells)} cells, not {len(header)}")
             yield line, [cells[at] for at in places]
@@ -102,6 +105,7 @@ def _find_header(
     for number, line in enumerate(islice(file, HEADER_LINES), 1):
         if "\0" in line:
             raise JedError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
+        line = line.lstrip("# ")
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             headings = [_HEADING.fullmatch(" ".join(each.lower().split())) for each in cells]
