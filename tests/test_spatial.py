@@ -171,7 +171,8 @@ CLEAN = "x,y\n0,0\n1250.5,-20\n90,300.25\n"
     "text",
     [
         "\ufeffX;Y\r\n0;0\r\n1250,5;-20\r\n90;300,25\r\n;\r\n",
-        'Survey of x and y\n\nName\t Y (m)\t"x"\nA\t0\t0\nB\t-20\t1,250.5\n\t\t\nC\t300.25\t90\nTotal\t280.25\t1340.5\n',
+        'Survey of x and y\n\nName\t Y (m)\t"x"\nA\t0\t0\nB\t-20\t1,250.5\n'
+        "\t\t\nC\t300.25\t90\nTotal\t280.25\t1340.5\n",
         "sep=;\nx;y;\n90;300,25;\n0;0;\n1.250,5;\u221220;\n",
         "# x y\n0   0\n1.2505e3 -20\n# a remark\n90 300.25",
         'x,y\r"0","0"\r"1 250,5","-20"\r"90","300,25"\r',
