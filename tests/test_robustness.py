@@ -73,33 +73,28 @@ def test_a_hundred_starts_and_stops_with_settings_changing():
 
 @pytest.mark.parametrize("command", ["classify", "scan"])
 def test_ctrl_c_and_a_closed_pipe_end_it_quietly_and_leave_no_half_file(command, tmp_path):
-    lap = scene(1 << 20, *BURSTS).tobytes()
+    scene(1 << 20, *BURSTS).tofile(tmp_path / "lap")
+    endless = ["sh", "-c", "while cat lap; do :; done"]
+    arguments = [
+        GR_JED,
+        command,
+        *["-", "--format", "cf32", "--json", "--count", "100G", "--plot", "a.png"],
+    ]
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE}
     for cause, status in (("interrupt", 130), ("closed pipe", 141)):
-        arguments = [
-            GR_JED,
-            command,
-            "-",
-            "--format",
-            "cf32",
-            "--json",
-            "--count",
-            "1G",
-            "--plot",
-            "a.png",
-        ]
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with subprocess.Popen(arguments, cwd=tmp_path, bufsize=0, **pipes) as process:
-            process.stdin.write(2 * lap)
-            assert process.stdout.readline()
+        with (
+            subprocess.Popen(endless, **options) as radio,
+            subprocess.Popen(
+                arguments, stdin=radio.stdout, stderr=subprocess.PIPE, **options
+            ) as us,
+        ):
+            assert us.stdout.readline()
             if cause == "interrupt":
-                process.send_signal(signal.SIGINT)
-            else:
-                process.stdout.close()
-            with pytest.raises(BrokenPipeError):
-                for _ in range(50):
-                    process.stdin.write(lap)
-            assert (process.wait(20), process.stderr.read()) == (status, b"")
-        assert not list(tmp_path.iterdir())
+                us.send_signal(signal.SIGINT)
+                us.stdout.read()
+            us.stdout.close()
+            assert (us.wait(20), us.stderr.read()) == (status, b"")
+        assert [each.name for each in tmp_path.iterdir()] == ["lap"]
 
 
 @pytest.mark.parametrize(

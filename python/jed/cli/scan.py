@@ -48,7 +48,7 @@ def run(options: Namespace) -> None:
     if len(files) == 1 and len(options.files) == 1:
         recording, count = open_given(files[0], options)
         signals = _scan(files[0], recording, count, options, options.plot, options.annotate)
-        _print(signals, recording.sample_rate, options.json, is_live=count is None)
+        _print(signals, recording.sample_rate, options.json, is_live=recording.is_live)
         return
 
     _check_folders(files, options)

@@ -17,6 +17,8 @@ STANDARD_INPUT = "-"
 
 
 class Pipe(Source):
+    is_live = True
+
     def __init__(self, path: Path, part_type: str) -> None:
         self.path, self._type = path, np.dtype(part_type)
         self._is_standard = str(path) == STANDARD_INPUT

@@ -50,6 +50,7 @@ class Source:
     path: Path
     sample_rate: float | None = None
     is_real = False
+    is_live = False
     anchors: tuple[Anchor, ...] = (Anchor(),)
     """One for each stretch that does not continue the one before, as after a retune."""
 

@@ -1,0 +1,83 @@
+"""Every figure in docs/results.md, section by section.
+
+Usage: all.py [SECTION]... [--recordings FOLDER] [--work FOLDER]. Without a section it runs them
+all, which takes about three hours on two cores; half of that is training the two peers, which are
+kept in the work folder. It needs the training extra, and `tracking` needs Stone Soup.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from timing import GR_JED
+
+SEED = "--seed 2027"
+SECTIONS = {
+    "general": [
+        f"general.py classes --count 100 {SEED}",
+        f"general.py snr --count 10 {SEED}",
+        f"general.py unfamiliar --count 60 {SEED}",
+        f"general.py bursts --count 200 {SEED}",
+        f"general.py noise --count 84 {SEED}",
+        "recordings.py {recordings}",
+    ],
+    "general-peer": [
+        "peer.py general peer_general.onnx general.pool",
+        f"general.py window {SEED}",
+        f"general.py window {SEED} --model peer_general.onnx",
+    ],
+    "paper": [
+        f"gr_jed evaluate nuisance --examples 100000 {SEED} --output headline",
+        "peer.py nuisance peer.onnx",
+        f"gr_jed evaluate paper peer.onnx {SEED} --output others",
+        "headline.py accuracy.png headline.json others.json",
+    ],
+    "scanning": [
+        f"scan.py found {SEED}",
+        f"scan.py named {SEED}",
+        f"scan.py cfar {SEED}",
+        f"scan.py noise --count 60 {SEED}",
+        f"scan.py noise --count 60 {SEED} --baseline",
+        "scan.py recordings --folder {recordings}",
+    ],
+    "tracking": [f"spatial.py tracking --count 12 {SEED}"],
+    "relays": [f"spatial.py relays {SEED}"],
+    "transfer": ["gr_jed study --only transfer"],
+    "own-data": ["new_class.py"],
+    "speed": ["speed.py"],
+    "timings": ["interfaces.py --huge"],
+    "soak": ["soak.py"],
+}
+
+
+def run(line: str, recordings: Path | None, work: Path) -> bool:
+    """Whether it worked."""
+    print(f"\n$ {line}", flush=True)
+    if "{recordings}" in line and recordings is None:
+        print("Left out: it needs --recordings.")
+        return True
+    name, *arguments = (each.format(recordings=recordings) for each in shlex.split(line))
+    program = [GR_JED] if name == "gr_jed" else [sys.executable, Path(__file__).with_name(name)]
+    return subprocess.run([*map(str, program), *arguments], cwd=work).returncode == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--recordings", type=lambda name: Path(name).resolve(), metavar="FOLDER")
+    parser.add_argument("--work", type=Path, default=Path("runs"), metavar="FOLDER")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"there is no section {min(unknown)}")
+    options.work.mkdir(exist_ok=True)
+    lines = [line for name in options.sections or SECTIONS for line in SECTIONS[name]]
+    if failed := [line for line in lines if not run(line, options.recordings, options.work)]:
+        sys.exit("These failed:\n" + "\n".join(failed))
+
+
+if __name__ == "__main__":
+    main()
