@@ -36,6 +36,8 @@ def seconds_a_step(recipe: Recipe, pool: Path) -> float:
 
 
 def main(name: str, output: Path, pool: Path) -> None:
+    if output.exists():
+        return print(f"{output} is trained already")
     torch.set_num_threads(1)
     ours = load_recipe(name)
     stage = replace(ours.stages[-1], batch=32)

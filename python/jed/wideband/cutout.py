@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
@@ -10,13 +10,14 @@ from scipy import fft
 from ..model import Samples
 from ..tuning.channel import Channel
 from ..tuning.history import History
-from ..tuning.spectrum import power_of
+from ..tuning.spectrum import Spectrum, power_of
 
 # In widths: how far from 0 Hz a band is put, so that its carrier is not taken for DC, and how
 # near it must be to stay where it is, so that DC is not taken for its carrier.
 OFFSET, NEAR_DC = 0.6, 1.2
 SHOWN, SKIRT = 1.05, 0.06
 CLEAR_STEP = 1.3
+CENTRING_SAMPLES, EDGE_SHARES, MOST_SHIFT = 1 << 13, np.array([0.06, 0.94]), 0.15
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,18 @@ def cut_out(history: History, first: int, end: int, band: Band) -> Cutout:
     return _walled(cutout, band.below * decimation, band.above * decimation)
 
 
+def centred(cutout: Cutout) -> Cutout:
+    """With its centre midway between its own edges. QPSK an eighth off would be pi/4-DQPSK."""
+    spectrum = Spectrum(cutout.samples[:CENTRING_SAMPLES])
+    low, high = (spectrum.position(cutout.center + side * cutout.width) for side in (-0.7, 0.7))
+    below = spectrum.power_below(np.arange(int(low), int(high) + 2))
+    edges = int(low) + np.searchsorted(below, below[0] + np.ptp(below) * EDGE_SHARES)
+    shift = spectrum.frequency(float(edges.mean())) - cutout.center
+    # More is a lopsided spectrum, as where one of two tones is sent more often.
+    is_slight = abs(shift) < MOST_SHIFT * cutout.width
+    return replace(cutout, center=cutout.center + shift) if is_slight else cutout
+
+
 def _walled(cutout: Cutout, below: float, above: float) -> Cutout:
     """A filter steep enough to part a signal from a close and much stronger neighbour."""
     count, skirt = len(cutout.samples), SKIRT * cutout.width
@@ -65,7 +78,7 @@ def _walled(cutout: Cutout, below: float, above: float) -> Cutout:
     inside = np.minimum(distance + min(below, 1), min(above, 1) - distance)
     gain = np.minimum(np.maximum(inside / skirt + 0.5, 0), 1) ** 2
     samples = fft.ifft(fft.fft(cutout.samples, size) * gain, overwrite_x=True)[:count]
-    return Cutout(**vars(cutout) | {"samples": samples})
+    return replace(cutout, samples=samples)
 
 
 def find_edge(

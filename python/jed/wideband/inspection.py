@@ -9,7 +9,7 @@ import numpy as np
 from ..bursts import TONE_LIKE, Pool
 from ..metadata import NOISE
 from ..tuning.history import History
-from .cutout import Band, Cutout, cut_out, find_edge
+from .cutout import Band, Cutout, centred, cut_out, find_edge
 from .features import Mapper
 from .kinship import Kinship, kinship, multiple_between
 from .looks import Namer
@@ -85,7 +85,8 @@ class Inspector:
             track.next_look, track.has_onset = track.start, step > TRUE_STEP
         self.find_end(track)
         first = max(min(track.next_look, track.end - 1), self._history.first)
-        return cut_out(self._history, first, min(first + _look_length(track), track.end), band)
+        end = min(first + _look_length(track), track.end)
+        return centred(cut_out(self._history, first, end, band))
 
     def _edge(self, track: Track, guess: int, direction: int) -> tuple[int, float]:
         if not self._history.first < guess < self._history.end:

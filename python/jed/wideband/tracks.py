@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -104,7 +104,7 @@ class Track:
         return (
             patch
             if is_telling
-            else Patch(**vars(patch) | {"center": self.center, "width": self.width})
+            else replace(patch, center=self.center, width=self.width)
         )
 
     @property
