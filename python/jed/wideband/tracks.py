@@ -157,11 +157,19 @@ def _likeness(track: Track, patch: Patch) -> float:
         and not 1 / LIKE_POWER < patch.power / (last.power + 1e-38) < LIKE_POWER
     ):
         return 0
+    if _stands_on(patch, last) or _stands_on(last, patch):
+        return 0
     shared = (last.width + patch.width) / 2 - abs(last.center - patch.center)
     narrower, wider = sorted([last.width, patch.width])
     is_sliver = min(track.length, patch.end - patch.start) <= 2 * track.resolution.row_samples
     least = 0.5 * narrower if is_sliver and patch.start == track.end else 0.5 * wider
     return min(shared, narrower) / wider if min(shared, narrower) > least else 0
+
+
+def _stands_on(burst: Patch, other: Patch) -> bool:
+    """Whether the other may be the receiver's passband, which the burst rises out of."""
+    is_steady = other.rise < TRANSIENT_RISE and abs(other.center) < PASSBAND_REACH * other.width
+    return is_steady and burst.rise > 2 * TRANSIENT_RISE and burst.power > LIKE_POWER * other.power
 
 
 def hide_repeats(tracks: Sequence[Track]) -> None:
