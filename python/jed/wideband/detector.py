@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,10 @@ class Scored:
     power: Floats
     """It has `lead` more rows before the others', and any that are known after them."""
     lead: int
+
+    @cached_property
+    def row_power(self) -> Floats:
+        return self.power[self.lead :].mean(1, dtype=float)
 
 
 class Detector:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..bursts import TONE_LIKE, Pool
+from ..bursts import Pool
 from ..metadata import NOISE
 from ..tuning.history import History
+from .belief import PART_LIKE
 from .cutout import Band, Cutout, centred, cut_out, find_edge
 from .features import Mapper
 from .kinship import Kinship, kinship, multiple_between
@@ -23,8 +24,6 @@ PROMPT_LOOKS, LONGEST_REST = 2, 1 << 24
 LOOKS_AT_ONCE = 64
 WEAKEST_NEIGHBOUR = 0.1  # of a signal's own level
 TRUE_STEP = 2.0
-# What one part of a signal may sound like alone.
-PART_LIKE = {*TONE_LIKE, "OOK"}
 FRINGE = 0.12
 KIN_LOOK, LONGEST_KIN_LOOK = 400, 1 << 19
 WEAKEST_TONE, STRONGEST_COPY, FURTHEST_TONE = 0.06, 0.2, 16

@@ -39,6 +39,8 @@ class Patch:
     noise: float
     rise: float
     """How far it stands over its band's usual level."""
+    share: float
+    """Its level over the whole stream's at the time."""
 
 
 def find_patches(scored: Scored, level: float, going_on: Sequence[Patch]) -> list[Patch]:
@@ -127,15 +129,17 @@ def _measure(scored: Scored, rows: slice, bins: slice, level: float) -> Patch:
         0.0, min(2, len(profile) / 2) - profile[-min(2, len(profile) // 2) :].sum()
     )
     rise = float(scored.over_usual[rows, bins].mean())
+    power = float(scored.power[_moved(rows, scored.lead), bins].mean(dtype=float))
     return Patch(
         start=(scored.first + rows.start) * resolution.row_samples,
         end=(scored.first + rows.stop) * resolution.row_samples,
         center=resolution.frequency((low + high) / 2),
         width=min(1.0, (max(high - low, 1) + 2 * ERODED_BINS) / resolution.bins),
         score=float(scores.max()),
-        power=float(scored.power[_moved(rows, scored.lead), bins].mean(dtype=float)),
+        power=power,
         noise=_noise(scored.power, _moved(rows, scored.lead), bins, rise),
         rise=rise,
+        share=power / (float(scored.row_power[rows].mean()) + 1e-60),
     )
 
 

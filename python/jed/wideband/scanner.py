@@ -19,10 +19,12 @@ from ..rules import Rule, as_rule
 from ..tiling import ImageModel, load_image_model
 from ..tuning.history import History
 from ..tuning.self_tuner import HIGHEST_SNR
+from .belief import is_believed
 from .detector import Detector, Scored
 from .inspection import LONGEST_LOOK, Inspector
 from .looks import Namer
 from .regions import find_patches
+from .resolutions import BLOCK_SAMPLES
 from .signal import Signal
 from .tracks import Track, extend, hide_repeats
 
@@ -124,7 +126,7 @@ class Scanner:
                 if each.resolution is scored.resolution
                 and each.end == seam
                 and each.evidence > self._threshold
-                and not (each.is_hidden or each.is_passband)
+                and not (each.is_hidden or each.is_doubted)
             ]
             extend(self._tracks, scored.resolution, find_patches(scored, level, going_on))
         for track in self._tracks:
@@ -138,17 +140,7 @@ class Scanner:
         found = [
             each for each in self._tracks if each.evidence > self._threshold and not each.is_dc
         ]
-        # A passband is known only by its sound, and may have hidden signals that stand on it.
-        for _ in range(MOST_PASSES):
-            passbands = sum(each.is_passband for each in found)
-            hide_repeats(found)
-            shown = [each for each in found if not (each.is_hidden or each.is_part)]
-            self._inspector.look_at(shown)
-            has_joined = self._inspector.join_parts(
-                [each for each in shown if not each.is_passband]
-            )
-            if not has_joined and passbands == sum(each.is_passband for each in found):
-                break
+        self._sift(found)
         signals = [self._report(each) for each in found if self._is_reported(each)]
         for track in self._tracks:
             track.hidden, track.newly_hidden = track.hidden + track.newly_hidden, 0
@@ -158,8 +150,23 @@ class Scanner:
         self._history.forget_before((horizon or 0) - KEPT_SAMPLES)
         return sorted(filter(None, signals), key=lambda each: (each.start, each.center))
 
+    def _sift(self, tracks: list[Track]) -> None:
+        """What a look shows to be no signal may have hidden others, which then get their turn."""
+        span = min(self._history.end, BLOCK_SAMPLES)
+        for _ in range(MOST_PASSES):
+            doubted = [each.is_doubted for each in tracks]
+            hide_repeats(tracks)
+            shown = [each for each in tracks if not (each.is_hidden or each.is_part)]
+            self._inspector.look_at(shown)
+            heard = [each for each in shown if each.looks]
+            has_joined = self._inspector.join_parts([each for each in heard if not each.is_passband])
+            for each in heard:
+                each.is_doubted = each.looks > 0 and not is_believed(each, self._threshold, span)
+            if not has_joined and doubted == [each.is_doubted for each in tracks]:
+                break
+
     def _is_reported(self, track: Track) -> bool:
-        is_real = track.looks > 0 and not (track.is_hidden or track.is_passband or track.is_part)
+        is_real = track.looks > 0 and not (track.is_hidden or track.is_doubted or track.is_part)
         return is_real or track in self._announced
 
     def _report(self, track: Track) -> Signal | None:

@@ -43,20 +43,22 @@ class Track:
     has_onset: bool = False
     is_exact: bool = False
     """Whether `end` has been found to the sample."""
+    is_doubted: bool = False
+    """Whether it has been looked at, and is not believed to be a signal."""
     is_compared: bool = False
     is_part: bool = False
     """Whether it is one of another track's tones, or a copy of it that the receiver made."""
     _wider: tuple[float, float] = 0.0, 0.0
     _tones: float = 1.0
-    _sums: np.ndarray = field(default_factory=lambda: np.zeros(6))
+    _sums: np.ndarray = field(default_factory=lambda: np.zeros(7))
 
     def add(self, patch: Patch) -> None:
         self.recent = [*self.recent, patch] if self.is_fresh else [patch]
         self.is_fresh, self.end, self.score = True, patch.end, max(self.score, patch.score)
-        values = [1, patch.center, patch.width, patch.power, patch.noise, patch.rise]
+        values = [1, patch.center, patch.width, patch.power, patch.noise, patch.rise, patch.share]
         self._sums += np.multiply(values, patch.end - patch.start)
         self.length, *means = self._sums.tolist()
-        self.center, self.width, self.power, self.noise, self.rise = (
+        self.center, self.width, self.power, self.noise, self.rise, self.share = (
             each / self.length for each in means
         )
 
@@ -187,7 +189,7 @@ def hide_repeats(tracks: Sequence[Track]) -> None:
                 t.resolution.row_samples,
                 t.resolution.bins,
                 t.length,
-                not t.is_passband,
+                not t.is_doubted,
             )
             for t, p in pairs
         ]
