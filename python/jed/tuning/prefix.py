@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from ..model import Samples
-from .spectrum import power_of
+from .spectrum import power_of, ranked
 
 LAGS_TRIED = 6
 MOST_TURNS = 8  # of the repeat's phase over the window, as a drifting carrier causes
@@ -14,6 +14,7 @@ MOST_TURNS = 8  # of the repeat's phase over the window, as a drifting carrier c
 NEEDED, NEEDED_SWITCHING = 20.0, 14.0
 NEEDED_A_SEARCH = 1.4  # more for each factor of e in the places searched
 LONGEST_PREFIX, SHORTEST_PREFIX = 0.36, 0.02
+TALLEST_PRODUCT = 4
 
 
 def find_prefix(
@@ -68,6 +69,9 @@ def _switching(products: Samples, lag: int, speed: float, chance: float) -> tupl
     """How strongly the products switch at a period a little over the lag, and that period."""
     step = max(1, min(lag // 24, len(products) // 100))
     sums = products[: len(products) // step * step].reshape(-1, step).sum(1)
+    # Two clicks make one huge product, which would seem to switch at every period.
+    heights = np.abs(sums) + 1e-30
+    sums *= np.minimum(1, TALLEST_PRODUCT * ranked(heights, 0.9) / heights)
     size = fft.next_fast_len(4 * len(sums))
     spectrum = fft.fft(sums, size)
     near = round(speed * step * size) + np.arange(-2, 3)

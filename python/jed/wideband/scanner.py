@@ -19,7 +19,7 @@ from ..rules import Rule, as_rule
 from ..tiling import ImageModel, load_image_model
 from ..tuning.history import History
 from ..tuning.self_tuner import HIGHEST_SNR
-from .belief import is_believed
+from .belief import MOST_CREDIT, is_believed
 from .detector import Detector, Scored
 from .inspection import LONGEST_LOOK, Inspector
 from .looks import Namer
@@ -30,7 +30,7 @@ from .tracks import Track, extend, hide_repeats
 
 PIECE_SAMPLES = 1 << 18
 MOST_SENSITIVE = 5
-MASK_LEVEL, HYSTERESIS = 0.0, 1.0
+MASK_LEVEL, HYSTERESIS = -0.6, 2.0
 MOST_PASSES = 4
 KEPT_SAMPLES = LONGEST_LOOK + (1 << 18)
 
@@ -137,9 +137,8 @@ class Scanner:
                 and self._history.end - track.end < 1.2 * track.resolution.row_samples
             ):
                 track.end = self._history.end
-        found = [
-            each for each in self._tracks if each.evidence > self._threshold and not each.is_dc
-        ]
+        least = self._threshold - MOST_CREDIT
+        found = [each for each in self._tracks if each.evidence > least and not each.is_dc]
         self._sift(found)
         signals = [self._report(each) for each in found if self._is_reported(each)]
         for track in self._tracks:
@@ -159,7 +158,9 @@ class Scanner:
             shown = [each for each in tracks if not (each.is_hidden or each.is_part)]
             self._inspector.look_at(shown)
             heard = [each for each in shown if each.looks]
-            has_joined = self._inspector.join_parts([each for each in heard if not each.is_passband])
+            has_joined = self._inspector.join_parts(
+                [each for each in heard if not each.is_passband]
+            )
             for each in heard:
                 each.is_doubted = each.looks > 0 and not is_believed(each, self._threshold, span)
             if not has_joined and doubted == [each.is_doubted for each in tracks]:

@@ -103,11 +103,7 @@ class Track:
         is_telling = patch.end - patch.start >= min(
             self.length / 2, 8 * self.resolution.row_samples
         )
-        return (
-            patch
-            if is_telling
-            else replace(patch, center=self.center, width=self.width)
-        )
+        return patch if is_telling else replace(patch, center=self.center, width=self.width)
 
     @property
     def lapses_at(self) -> float:
@@ -117,7 +113,8 @@ class Track:
 
     @property
     def is_hidden(self) -> bool:
-        return self.hidden + self.newly_hidden > 0.5 * self.length
+        is_blurred = self.width * self.resolution.bins < RESOLVED_BINS / 2
+        return self.hidden + self.newly_hidden > (0.3 if is_blurred else 0.5) * self.length
 
     @property
     def is_dc(self) -> bool:
