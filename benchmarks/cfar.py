@@ -1,9 +1,9 @@
 """The detector's baseline: an ordered-statistic CFAR energy detector with a bank of windows.
 
-It gets the detector's own three spectrograms, DC notch included. Each row is levelled for the
-gain, the floor is a running low rank across frequency, and each window's sum is tested at one
-threshold in standard deviations. A detection's box is then grown or shrunk to the likeliest, and
-the likeliest of any that overlap is kept.
+It gets the detector's own three spectrograms, DC notch included. The floor is a median in time
+and then across frequency, and each window's sum is tested at one threshold in standard deviations.
+A detection's box is then grown or shrunk to the likeliest, and the likeliest of any that overlap is
+kept. Steps in gain would raise its threshold without end, so it is spared them.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from scipy import ndimage, special
 
 LOOKS_A_PIXEL = 4.1  # independent ones, where many neighbours are summed
 WINDOWS = [(4, 4), (24, 8), (12, 16), (6, 32), (3, 64)]  # rows and bins
-FLOOR_SHARE = 0.25
+FLOOR_PARTS = 21  # of 128
 SKIRT = 0.04  # of a box's level; anything lower does not widen it
 
 
@@ -51,16 +51,11 @@ def detect(iq: Samples, sigmas: float) -> list[tuple[float, Box]]:
 
 
 def _over_noise(power: Floats, resolution: Resolution) -> Floats:
-    groups = power.reshape(len(power), 16, -1).mean(2)
-    quiet = np.sort(groups / np.median(groups, 0), 1)[:, 1]
-    power = power / ndimage.median_filter(quiet, 9)[:, None]
-    usual = np.median(power, 0).reshape(-1, 4).mean(1)
-    reach = max(32, resolution.bins // 32)
-    floor = np.repeat(ndimage.percentile_filter(usual, 100 * FLOOR_SHARE, reach, mode="reflect"), 4)
-    # Where the band is not much over the floor, its own level is the better guide to a slope.
-    smooth = np.repeat(ndimage.median_filter(usual, max(5, reach // 2), mode="nearest"), 4)
-    ratios = power / np.where(smooth < 2.5 * floor, smooth, floor)
-    return ratios * (0.956 / np.median(ratios[::3, ::7]))
+    usual = np.median(power, 0).reshape(128, -1).mean(1)
+    floor = ndimage.uniform_filter1d(ndimage.median_filter(usual, FLOOR_PARTS, mode="nearest"), 5)
+    ratios = power / np.repeat(floor, resolution.bins // 128)
+    quiet = ndimage.maximum_filter(ndimage.uniform_filter(ratios, 5), 7) < 1.6
+    return ratios / ratios[quiet].mean()
 
 
 def _likeliest(
@@ -97,7 +92,8 @@ def _rated(
     """A box, and how much likelier its pixels are with one level than with the noise's."""
     top, bottom, low, high = where
     inside = ratios[top:bottom, low:high]
-    level = max(float(inside.mean()), 1.0)
+    # The median, or one box round many strong signals would beat each one's own.
+    level = max(float(np.median(inside)) / 0.956, 1.0)
     likelihood = inside.size * (level - 1 - np.log(level))
     # Strong boxes differ little by that, so one that is well resolved on both axes is preferred.
     resolved = special.expit(high - low - 6) * special.expit(2 * (bottom - top) - 3)

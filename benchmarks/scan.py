@@ -56,11 +56,11 @@ def bursts(
     ), emissions
 
 
-def noise(seed: list[int], length: int) -> Samples:
+def noise(seed: list[int], length: int, has_steps: bool = True) -> Samples:
     """With a DC spike, and a step in gain of up to 30 dB every million samples or so."""
     random = np.random.default_rng(seed)
     steps = np.sort(random.integers(length, size=1 + length // 10**6))
-    levels = (10 ** random.uniform(-0.75, 0.75, len(steps) + 1)).astype(np.float32)
+    levels = (10 ** (has_steps * random.uniform(-0.75, 0.75, len(steps) + 1))).astype(np.float32)
     iq = jed.generate(
         jed.Scenario(modulations="noise"), 1, length, seed=int(random.integers(2**62))
     ).iq[0]
@@ -150,7 +150,7 @@ def false_signals(options: Any) -> None:
     """`count` is in units of 2**24 samples. With --sigmas, the baseline's scores are listed."""
     scores, alarms = [], 0
     for number in range(options.count):
-        iq = noise([options.seed, number], 1 << 24)
+        iq = noise([options.seed, number], 1 << 24, not options.baseline)
         if options.baseline:
             for piece in iq.reshape(-1, LENGTH):
                 scores += [score for score, _ in cfar.detect(piece, options.sigmas)]

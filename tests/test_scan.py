@@ -28,6 +28,10 @@ def iou(signal, box, rate=1.0):
     center, width = signal.center / rate, signal.bandwidth / rate
     along = min(signal.start + signal.count, box.end) - max(signal.start, box.start)
     across = min(width, box.bandwidth, (width + box.bandwidth) / 2 - abs(center - box.center))
+    if box.label == "CW":  # a carrier has no width to share
+        return (
+            (abs(center - box.center) < width / 2) * along / max(signal.count, box.end - box.start)
+        )
     shared = max(along, 0) * max(across, 0)
     return shared / (signal.count * width + (box.end - box.start) * box.bandwidth - shared)
 
@@ -94,7 +98,13 @@ def test_neighbours_40_db_apart(width):
 @pytest.mark.parametrize("width", [0.02, 0.1])
 def test_two_tones_or_a_packet_of_pulses_is_one_signal(label, settings, width):
     emission = Emission(
-        label, 40_000, int(2500 / width), 0.17, width, 20, settings | {"pulse": "gaussian"}
+        label,
+        40_000,
+        int(2500 / width),
+        0.17,
+        width,
+        20,
+        settings | {"pulse": "gaussian", "rolloff": 0.6},
     )
     assert_finds(compose([emission], 300_000))
 

@@ -6,15 +6,19 @@ import math
 
 from ..bursts import CARRIER, TONE_LIKE
 from ..metadata import UNKNOWN
+from .resolutions import RESOLUTIONS
 from .tracks import TRANSIENT_RISE, Track
 
 # What a spur, or one part of a signal, may sound like alone.
 PART_LIKE = {*TONE_LIKE, "OOK"}
-# Of the whole stream's level. Under it lie a filter's stop band and a converter's spurs.
-DEEPEST_SPUR = 10**-4.3
-LEAST_NAMED_PRODUCT = 60
-AMPLE_PRODUCT, BRIEF_PENALTY, MOST_PENALTY, STEADY_PENALTY = 1500, 0.8, 2.2, 1.0
-FAINT_PRODUCT, FAINT_CREDIT, MOST_CREDIT = 750, 2.5, 1.3
+# Of the whole stream's level. Under the first lie a filter's stop band and a converter's spurs.
+DEEPEST_SPUR, PROMINENT = 10**-4.3, 3
+LINE_BINS, LINE_ROWS = 7, 10
+FAINT_SNR = 2
+# Time-bandwidth products: too little to go by a name, and enough for a faint or a strong track.
+LEAST_NAMED, AMPLE_IF_FAINT, AMPLE_IF_STRONG = 60, 750, 1500
+# In log odds. The slopes are for each factor of e in the product.
+FAINT_SLOPE, STRONG_SLOPE, MOST_CREDIT, MOST_PENALTY, NOISY_PENALTY = 2.5, 0.8, 1.3, 2.2, 1.0
 FAINTEST_RISE, LEAST_RISE_SIGMAS = 0.13, 6.0
 
 
@@ -24,21 +28,35 @@ def is_believed(track: Track, threshold: float, span: int) -> bool:
         return False
     names = track.named.witnesses.keys() - {UNKNOWN, CARRIER}
     is_named = names and track.named.sure and not track.sounds_like_noise
-    is_prominent = track.share > 3 and track.width * track.length > LEAST_NAMED_PRODUCT
-    if is_named and (is_prominent or not names <= PART_LIKE):
-        return True
-    return track.share > DEEPEST_SPUR and track.score + _credit(track, span) > threshold
+    is_prominent = track.share > PROMINENT and not _is_at_dc(track)
+    if is_named and track.product > LEAST_NAMED and (is_prominent or not names <= PART_LIKE):
+        return track.evidence > threshold
+    # A line fills no pixel, so it never scores high.
+    score = track.evidence if _is_line(track) else track.score + _credit(track, span)
+    return track.share > DEEPEST_SPUR and score > threshold
+
+
+def _is_at_dc(track: Track) -> bool:
+    """A step in the DC offset is a brief pulse there."""
+    return abs(track.center) < track.width / 2 and track.rows < 3
+
+
+def _is_line(track: Track) -> bool:
+    is_narrow = track.resolution is RESOLUTIONS[-1] and track.bins < LINE_BINS
+    lasts = CARRIER in track.named.witnesses or track.rows > LINE_ROWS
+    is_clear = track.snr > FAINT_SNR and abs(track.center) > track.width
+    return is_narrow and lasts and is_clear and not track.sounds_like_noise
 
 
 def _credit(track: Track, span: int) -> float:
     """A stream has room for many more small boxes than large ones, so chance makes more of them."""
-    product = track.width * track.length
-    if track.snr > 1:
-        penalty = min(max(BRIEF_PENALTY * math.log(AMPLE_PRODUCT / product), 0), MOST_PENALTY)
-        return -penalty - STEADY_PENALTY * (track.rise < TRANSIENT_RISE and not track.named.sure)
+    if track.snr > FAINT_SNR:
+        credit = min(STRONG_SLOPE * math.log(track.product / AMPLE_IF_STRONG), 0)
+        is_steady_noise = track.rise < TRANSIENT_RISE and track.sounds_like_noise
+        return max(credit, -MOST_PENALTY) - NOISY_PENALTY * (is_steady_noise or _is_at_dc(track))
     # A brief one that is no higher than its band's usual level is only the floor's own shape.
-    if track.length < span / 8 and track.rise < max(
-        FAINTEST_RISE, LEAST_RISE_SIGMAS / product**0.5
-    ):
+    least_rise = max(FAINTEST_RISE, LEAST_RISE_SIGMAS / track.product**0.5)
+    if track.length < span / 8 and track.rise < least_rise:
         return -math.inf
-    return min(max(FAINT_CREDIT * math.log(product / FAINT_PRODUCT), -MOST_PENALTY), MOST_CREDIT)
+    credit = min(FAINT_SLOPE * math.log(track.product / AMPLE_IF_FAINT), MOST_CREDIT)
+    return max(credit, -MOST_PENALTY) - NOISY_PENALTY * _is_at_dc(track)

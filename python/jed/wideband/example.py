@@ -12,7 +12,7 @@ LENGTH = 1 << 21
 
 def example_scene(seed: int = 0) -> Scene:
     """0.87 s at 2.4 MS/s, with a DC spike and 14 signals from 8 to 45 dB."""
-    shaped = {"pulse": "rrc"}
+    shaped, smooth = {"pulse": "rrc"}, {"pulse": "gaussian", "rolloff": 0.5}
     hops = [(0.08, 330), (0.22, 510), (0.36, 420), (0.50, 600), (0.64, 330)]
     # Seconds and kilohertz: label, start, length, centre, bandwidth, SNR and any settings.
     rows: list[tuple[Any, ...]] = [
@@ -21,14 +21,11 @@ def example_scene(seed: int = 0) -> Scene:
         ("BPSK", 0.3, 0.45, -585, 40, 8, shaped),
         ("16QAM", 0.06, 0.16, -330, 240, 22, shaped),
         ("OFDM", 0.46, 0.1, -260, 380, 18, {"subcarriers": 200, "cyclic_prefix": 0.25}),
-        ("OOK", 0.66, 0.16, -200, 40, 22, {"keying": "manchester", "pulse": "gaussian"}),
+        ("OOK", 0.66, 0.16, -200, 40, 22, {"keying": "manchester", **smooth}),
         ("CW", 0.12, 0.76, 120, 1, 30, {}),
-        *[
-            ("MSK", start, 0.07, center, 60, 20, {"pulse": "gaussian", "rolloff": 0.4})
-            for start, center in hops
-        ],
+        *[("MSK", start, 0.07, center, 60, 20, smooth) for start, center in hops],
         ("LoRa", 0.1, 0.3, 860, 125, 15, {"spreading_factor": 8}),
-        ("FSK", 0.52, 0.26, 900, 110, 20, {"index": 4, "pulse": "gaussian"}),
+        ("FSK", 0.52, 0.26, 900, 110, 20, {"index": 4, **smooth}),
     ]
     emissions = [
         Emission(

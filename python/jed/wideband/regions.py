@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 ERODED_BINS, FEWEST_BINS = 0.5, 2.0
 BAND_SHARE = 0.3  # of the fullest bin's pixels
 LEAST_LEFTOVER, LEFTOVER_BINS = 40, 5
+TINY = 1e-60
+WIDEST_CRACK, SHALLOWEST_DIP = 3, 0.7  # in bins, and as a share of the level beside it
 FLANK_GAP, FLANK_ROWS = 2, 6
 PLAIN_CONTRAST, LIKE_POWER = 3.0, 2.5
 PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
@@ -49,7 +52,8 @@ def find_patches(scored: Scored, level: float, going_on: Sequence[Patch]) -> lis
     `going_on` are the patches that reached the end of the block before.
     """
     mask = scored.scores > level
-    patches = [_measure(scored, *box, level) for box in (_boxes(mask) if mask.any() else [])]
+    boxes = _mended(list(_boxes(mask)) if mask.any() else [], scored)
+    patches = [_measure(scored, *box, level) for box in boxes]
     patches.sort(key=lambda each: (each.start - each.end) * each.width)
     first = scored.first * scored.resolution.row_samples
     patches += [replace(each, start=first, end=first) for each in going_on]
@@ -111,6 +115,31 @@ def _boxes(mask: NDArray[np.bool_], is_leftover: bool = False) -> Iterator[tuple
             yield _moved(own_rows, rows.start), _moved(own_bins, bins.start)
 
 
+def _mended(boxes: list[tuple[slice, slice]], scored: Scored) -> Iterator[tuple[slice, slice]]:
+    """Boxes side by side are one signal if it has no dip between them."""
+    by_end: dict[int, list[tuple[slice, slice]]] = {}
+    for rows, bins in sorted(boxes, key=lambda each: each[1].start):
+        for end in range(bins.start - WIDEST_CRACK, bins.start + 1):
+            for other in list(by_end.get(end, ())):
+                if _is_cracked(other, (rows, bins), scored):
+                    by_end[end].remove(other)
+                    rows = slice(min(rows.start, other[0].start), max(rows.stop, other[0].stop))
+                    bins = slice(other[1].start, bins.stop)
+        by_end.setdefault(bins.stop, []).append((rows, bins))
+    return chain.from_iterable(by_end.values())
+
+
+def _is_cracked(low: tuple[slice, slice], high: tuple[slice, slice], scored: Scored) -> bool:
+    rows = slice(max(low[0].start, high[0].start), min(low[0].stop, high[0].stop))
+    longest = max(each.stop - each.start for each in (low[0], high[0]))
+    if rows.stop - rows.start < max(0.7 * longest, 4):
+        return False
+    levels = scored.power[_moved(rows, scored.lead)].mean(0)
+    weaker, stronger = sorted(levels[each].mean() for each in (low[1], high[1]))
+    dip = levels[low[1].stop - 1 : high[1].start + 1].min()
+    return bool(dip > SHALLOWEST_DIP * weaker and stronger < LIKE_POWER * weaker)
+
+
 def _moved(span: slice, by: int) -> slice:
     return slice(int(span.start + by), int(span.stop + by))
 
@@ -137,9 +166,9 @@ def _measure(scored: Scored, rows: slice, bins: slice, level: float) -> Patch:
         width=min(1.0, (max(high - low, 1) + 2 * ERODED_BINS) / resolution.bins),
         score=float(scores.max()),
         power=power,
-        noise=_noise(scored.power, _moved(rows, scored.lead), bins, rise),
+        noise=_noise(scored.power, _moved(rows, scored.lead), bins, rise) + TINY,
         rise=rise,
-        share=power / (float(scored.row_power[rows].mean()) + 1e-60),
+        share=power / (float(scored.row_power[rows].mean()) + TINY),
     )
 
 

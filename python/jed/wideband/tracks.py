@@ -55,12 +55,22 @@ class Track:
     def add(self, patch: Patch) -> None:
         self.recent = [*self.recent, patch] if self.is_fresh else [patch]
         self.is_fresh, self.end, self.score = True, patch.end, max(self.score, patch.score)
-        values = [1, patch.center, patch.width, patch.power, patch.noise, patch.rise, patch.share]
+        values = [
+            1,
+            patch.center,
+            patch.width,
+            patch.power,
+            1 / patch.noise,
+            patch.rise,
+            patch.share,
+        ]
         self._sums += np.multiply(values, patch.end - patch.start)
         self.length, *means = self._sums.tolist()
-        self.center, self.width, self.power, self.noise, self.rise, self.share = (
+        self.center, self.width, self.power, quiet, self.rise, self.share = (
             each / self.length for each in means
         )
+        # A harmonic mean, since a patch may take some of its own signal for the noise.
+        self.noise = 1 / quiet
 
     def absorb(self, tone: Track) -> None:
         """Widen to take in another tone of the same signal, and be named afresh."""
@@ -83,17 +93,30 @@ class Track:
         return Band(own.center + (above - below) / 2, own.width + below + above)
 
     @property
+    def bins(self) -> float:
+        return self.width * self.resolution.bins
+
+    @property
+    def rows(self) -> float:
+        return self.length / self.resolution.row_samples
+
+    @property
+    def product(self) -> float:
+        """Of its time and its bandwidth."""
+        return self.width * self.length
+
+    @property
     def strength(self) -> float:
         return max(self.power - self.noise, 0) * self.width * self._tones
 
     @property
     def snr(self) -> float:
-        return self.strength / (self.noise * self.whole_band.width) if self.noise else np.inf
+        return self.strength / (self.noise * self.whole_band.width)
 
     @property
     def evidence(self) -> float:
         """The detector's score, raised for a strong signal, whose shape it may not know."""
-        sigmas = min(self.snr, 10) * (self.width * self.length) ** 0.5
+        sigmas = min(self.snr, 10) * self.product**0.5
         return self.score + min(MOST_BONUS, max(0, np.log(sigmas / PLAIN_SIGMAS + 1e-9)))
 
     @property
@@ -113,13 +136,12 @@ class Track:
 
     @property
     def is_hidden(self) -> bool:
-        is_blurred = self.width * self.resolution.bins < RESOLVED_BINS / 2
+        is_blurred = self.bins < RESOLVED_BINS / 2
         return self.hidden + self.newly_hidden > (0.3 if is_blurred else 0.5) * self.length
 
     @property
     def is_dc(self) -> bool:
-        bins = self.resolution.bins
-        return abs(self.center) * bins < 1 and self.width * bins < DC_BINS
+        return abs(self.center) * self.resolution.bins < 1 and self.bins < DC_BINS
 
     @property
     def sounds_like_noise(self) -> bool:
