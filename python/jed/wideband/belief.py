@@ -11,15 +11,22 @@ from .tracks import TRANSIENT_RISE, Track
 
 # What a spur, or one part of a signal, may sound like alone.
 PART_LIKE = {*TONE_LIKE, "OOK"}
-# Of the whole stream's level. Under the first lie a filter's stop band and a converter's spurs.
-DEEPEST_SPUR, PROMINENT = 10**-4.3, 3
-LINE_BINS, LINE_ROWS = 7, 10
+# Shares of the whole stream's level. Under the first lie a filter's stop band and a converter's
+# spurs, and under the second a strong signal's far skirts.
+DEEPEST_SPUR, OVERSHADOWED, PROMINENT = 10**-4.3, 10**-2.1, 3
+LINE_BINS, LINE_ROWS, LINE_SNR = 7, 10, 4
 FAINT_SNR = 2
 # Time-bandwidth products: too little to go by a name, and enough for a faint or a strong track.
 LEAST_NAMED, AMPLE_IF_FAINT, AMPLE_IF_STRONG = 60, 750, 1500
 # In log odds. The slopes are for each factor of e in the product.
-FAINT_SLOPE, STRONG_SLOPE, MOST_CREDIT, MOST_PENALTY, NOISY_PENALTY = 2.5, 0.8, 1.3, 2.2, 1.0
-FAINTEST_RISE, LEAST_RISE_SIGMAS = 0.13, 6.0
+FAINT_SLOPE, STRONG_SLOPE, MOST_CREDIT, MOST_PENALTY, NOISY_PENALTY = 2.5, 0.8, 2.5, 2.2, 1.0
+FAINTEST_RISE, USUAL_SIGMAS, SIGMA_SLOPE = 0.13, 7.0, 1.2
+
+
+def deserves_a_look(track: Track, threshold: float, span: int) -> bool:
+    is_faint = track.snr <= FAINT_SNR
+    score = track.score + _credit(track, span) if is_faint else track.evidence
+    return (score > threshold or track.looks > 0) and not track.is_dc
 
 
 def is_believed(track: Track, threshold: float, span: int) -> bool:
@@ -43,9 +50,10 @@ def _is_at_dc(track: Track) -> bool:
 
 def _is_line(track: Track) -> bool:
     is_narrow = track.resolution is RESOLUTIONS[-1] and track.bins < LINE_BINS
-    lasts = CARRIER in track.named.witnesses or track.rows > LINE_ROWS
-    is_clear = track.snr > FAINT_SNR and abs(track.center) > track.width
-    return is_narrow and lasts and is_clear and not track.sounds_like_noise
+    lasts = track.rows > LINE_ROWS and track.share > OVERSHADOWED and track.named.sure
+    lasts = lasts or CARRIER in track.named.witnesses
+    is_clear = track.snr > LINE_SNR and abs(track.center) > track.width
+    return bool(is_narrow and lasts and is_clear and not track.sounds_like_noise)
 
 
 def _credit(track: Track, span: int) -> float:
@@ -54,9 +62,15 @@ def _credit(track: Track, span: int) -> float:
         credit = min(STRONG_SLOPE * math.log(track.product / AMPLE_IF_STRONG), 0)
         is_steady_noise = track.rise < TRANSIENT_RISE and track.sounds_like_noise
         return max(credit, -MOST_PENALTY) - NOISY_PENALTY * (is_steady_noise or _is_at_dc(track))
-    # A brief one that is no higher than its band's usual level is only the floor's own shape.
-    least_rise = max(FAINTEST_RISE, LEAST_RISE_SIGMAS / track.product**0.5)
-    if track.length < span / 8 and track.rise < least_rise:
-        return -math.inf
-    credit = min(FAINT_SLOPE * math.log(track.product / AMPLE_IF_FAINT), MOST_CREDIT)
-    return max(credit, -MOST_PENALTY) - NOISY_PENALTY * _is_at_dc(track)
+    credit = FAINT_SLOPE * math.log(track.product / AMPLE_IF_FAINT)
+    # A long one is part of its band's usual level. A brief one must stand over that, or it is only
+    # the floor's own shape.
+    rise = min(track.rise, 1.2 * track.snr)
+    proof = SIGMA_SLOPE * (rise * track.product**0.5 - USUAL_SIGMAS)
+    if track.length < span / 8:
+        credit = proof if rise > FAINTEST_RISE and track.rows > 2 else -math.inf
+    else:
+        credit = max(proof, min(max(credit, -MOST_PENALTY), MOST_CREDIT / 2))
+    return min(credit, MOST_CREDIT * (track.share > OVERSHADOWED)) - NOISY_PENALTY * _is_at_dc(
+        track
+    )

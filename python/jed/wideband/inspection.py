@@ -85,7 +85,10 @@ class Inspector:
         self.find_end(track)
         first = max(min(track.next_look, track.end - 1), self._history.first)
         end = min(first + _look_length(track), track.end)
-        return centred(cut_out(self._history, first, end, band))
+        cutout = cut_out(self._history, first, end, band)
+        better = centred(cutout)
+        track.off_center = (better.center - cutout.center) / cutout.decimation
+        return better
 
     def _edge(self, track: Track, guess: int, direction: int) -> tuple[int, float]:
         if not self._history.first < guess < self._history.end:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +13,8 @@ from scipy import ndimage, special
 from ..model import Floats
 from ..tuning.spectrum import runs_of
 from .features import lower_quartile
+from .fitting import grown, widened
+from .resolutions import RESOLUTIONS
 
 if TYPE_CHECKING:
     from .detector import Scored
@@ -22,8 +23,9 @@ if TYPE_CHECKING:
 ERODED_BINS, FEWEST_BINS = 0.5, 2.0
 BAND_SHARE = 0.3  # of the fullest bin's pixels
 LEAST_LEFTOVER, LEFTOVER_BINS = 40, 5
+SURE_SCORE = 4.5
+MOST_BINS = 200  # anything wider is for a coarser resolution
 TINY = 1e-60
-WIDEST_CRACK, SHALLOWEST_DIP = 3, 0.7  # in bins, and as a share of the level beside it
 FLANK_GAP, FLANK_ROWS = 2, 6
 PLAIN_CONTRAST, LIKE_POWER = 3.0, 2.5
 PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
@@ -51,10 +53,7 @@ def find_patches(scored: Scored, level: float, going_on: Sequence[Patch]) -> lis
 
     `going_on` are the patches that reached the end of the block before.
     """
-    mask = scored.scores > level
-    boxes = _mended(list(_boxes(mask)) if mask.any() else [], scored)
-    patches = [_measure(scored, *box, level) for box in boxes]
-    patches.sort(key=lambda each: (each.start - each.end) * each.width)
+    patches = sorted(_fitted(scored, level), key=lambda each: (each.start - each.end) * each.width)
     first = scored.first * scored.resolution.row_samples
     patches += [replace(each, start=first, end=first) for each in going_on]
     for at, patch in enumerate(patches):
@@ -115,56 +114,54 @@ def _boxes(mask: NDArray[np.bool_], is_leftover: bool = False) -> Iterator[tuple
             yield _moved(own_rows, rows.start), _moved(own_bins, bins.start)
 
 
-def _mended(boxes: list[tuple[slice, slice]], scored: Scored) -> Iterator[tuple[slice, slice]]:
-    """Boxes side by side are one signal if it has no dip between them."""
-    by_end: dict[int, list[tuple[slice, slice]]] = {}
-    for rows, bins in sorted(boxes, key=lambda each: each[1].start):
-        for end in range(bins.start - WIDEST_CRACK, bins.start + 1):
-            for other in list(by_end.get(end, ())):
-                if _is_cracked(other, (rows, bins), scored):
-                    by_end[end].remove(other)
-                    rows = slice(min(rows.start, other[0].start), max(rows.stop, other[0].stop))
-                    bins = slice(other[1].start, bins.stop)
-        by_end.setdefault(bins.stop, []).append((rows, bins))
-    return chain.from_iterable(by_end.values())
-
-
-def _is_cracked(low: tuple[slice, slice], high: tuple[slice, slice], scored: Scored) -> bool:
-    rows = slice(max(low[0].start, high[0].start), min(low[0].stop, high[0].stop))
-    longest = max(each.stop - each.start for each in (low[0], high[0]))
-    if rows.stop - rows.start < max(0.7 * longest, 4):
-        return False
-    levels = scored.power[_moved(rows, scored.lead)].mean(0)
-    weaker, stronger = sorted(levels[each].mean() for each in (low[1], high[1]))
-    dip = levels[low[1].stop - 1 : high[1].start + 1].min()
-    return bool(dip > SHALLOWEST_DIP * weaker and stronger < LIKE_POWER * weaker)
+def _fitted(scored: Scored, level: float) -> Iterator[Patch]:
+    """The surest boxes go first, and take in any others that they then cover."""
+    mask = scored.scores > level
+    boxes = [(float(scored.scores[box].max()), box) for box in (_boxes(mask) if mask.any() else [])]
+    taken = np.zeros_like(mask)
+    for score, box in sorted(boxes, key=lambda each: -each[0]):
+        if taken[box].mean() > 0.5:
+            continue
+        patch = _measure(scored, *box, *_edges(scored, *box, level), score)
+        if patch.power > PLAIN_CONTRAST * patch.noise:
+            fitted = widened(scored, box)
+        else:
+            fitted = grown(scored, box) if score < SURE_SCORE else box
+        is_too_wide = fitted[1].stop - fitted[1].start > MOST_BINS
+        if (is_too_wide and scored.resolution is not RESOLUTIONS[0]) or taken[fitted].mean() > 0.5:
+            continue
+        taken[fitted] = True
+        if fitted != box:
+            patch = _measure(scored, *fitted, fitted[1].start, fitted[1].stop, score)
+        yield patch
 
 
 def _moved(span: slice, by: int) -> slice:
     return slice(int(span.start + by), int(span.stop + by))
 
 
-def _measure(scored: Scored, rows: slice, bins: slice, level: float) -> Patch:
-    resolution = scored.resolution
-    # The pixel on each side is partly in the band, which places its edges to a fraction of a bin.
-    around = slice(max(0, bins.start - 1), min(resolution.bins, bins.stop + 1))
-    scores = scored.scores[rows, around]
-    profile = special.expit(scores - level).mean(0)
+def _edges(scored: Scored, rows: slice, bins: slice, level: float) -> tuple[float, float]:
+    """The pixel on each side is partly in the band, which places it to a fraction of a bin."""
+    around = slice(max(0, bins.start - 1), min(scored.resolution.bins, bins.stop + 1))
+    profile = special.expit(scored.scores[rows, around] - level).mean(0)
     profile = np.minimum(profile / np.sort(profile)[int(0.6 * len(profile))], 1)
-    low = around.start + max(
-        0.0, min(2, len(profile) / 2) - profile[: min(2, len(profile) // 2)].sum()
-    )
-    high = around.stop - max(
-        0.0, min(2, len(profile) / 2) - profile[-min(2, len(profile) // 2) :].sum()
-    )
+    reach = min(2, len(profile) / 2)
+    below, above = (max(0.0, reach - each[: int(reach)].sum()) for each in (profile, profile[::-1]))
+    return around.start + below - ERODED_BINS, around.stop - above + ERODED_BINS
+
+
+def _measure(
+    scored: Scored, rows: slice, bins: slice, low: float, high: float, score: float
+) -> Patch:
+    resolution = scored.resolution
     rise = float(scored.over_usual[rows, bins].mean())
     power = float(scored.power[_moved(rows, scored.lead), bins].mean(dtype=float))
     return Patch(
         start=(scored.first + rows.start) * resolution.row_samples,
         end=(scored.first + rows.stop) * resolution.row_samples,
         center=resolution.frequency((low + high) / 2),
-        width=min(1.0, (max(high - low, 1) + 2 * ERODED_BINS) / resolution.bins),
-        score=float(scores.max()),
+        width=min(1.0, max(high - low, FEWEST_BINS) / resolution.bins),
+        score=score,
         power=power,
         noise=_noise(scored.power, _moved(rows, scored.lead), bins, rise) + TINY,
         rise=rise,

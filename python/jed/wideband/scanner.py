@@ -19,7 +19,7 @@ from ..rules import Rule, as_rule
 from ..tiling import ImageModel, load_image_model
 from ..tuning.history import History
 from ..tuning.self_tuner import HIGHEST_SNR
-from .belief import MOST_CREDIT, is_believed
+from .belief import deserves_a_look, is_believed
 from .detector import Detector, Scored
 from .inspection import LONGEST_LOOK, Inspector
 from .looks import Namer
@@ -137,9 +137,9 @@ class Scanner:
                 and self._history.end - track.end < 1.2 * track.resolution.row_samples
             ):
                 track.end = self._history.end
-        least = self._threshold - MOST_CREDIT
-        found = [each for each in self._tracks if each.evidence > least and not each.is_dc]
-        self._sift(found)
+        span = min(self._history.end, BLOCK_SAMPLES)
+        found = [each for each in self._tracks if deserves_a_look(each, self._threshold, span)]
+        self._sift(found, span)
         signals = [self._report(each) for each in found if self._is_reported(each)]
         for track in self._tracks:
             track.hidden, track.newly_hidden = track.hidden + track.newly_hidden, 0
@@ -149,9 +149,8 @@ class Scanner:
         self._history.forget_before((horizon or 0) - KEPT_SAMPLES)
         return sorted(filter(None, signals), key=lambda each: (each.start, each.center))
 
-    def _sift(self, tracks: list[Track]) -> None:
+    def _sift(self, tracks: list[Track], span: int) -> None:
         """What a look shows to be no signal may have hidden others, which then get their turn."""
-        span = min(self._history.end, BLOCK_SAMPLES)
         for _ in range(MOST_PASSES):
             doubted = [each.is_doubted for each in tracks]
             hide_repeats(tracks)

@@ -1,0 +1,68 @@
+"""Fitting the detector's boxes to the spectrogram. It says where to look better than how far."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..model import Floats
+from ..tuning.spectrum import moving_mean, ranked
+
+if TYPE_CHECKING:
+    from .detector import Scored
+
+Pixels = tuple[slice, slice]
+"""Rows and bins."""
+
+FAINTEST_SEED, STRONGEST_SEED = 0.15, 0.8  # in rise
+LOOKS_A_PIXEL = 4  # independent ones, where many neighbours are summed
+GIVEN_UP = 3.5  # how unlikely a gap in a faint burst must be to end it, in nepers
+PLATEAU_STEP, LEAST_ROWS, LEAST_BINS = 1.8, 4, 3
+
+
+def grown(scored: Scored, box: Pixels) -> Pixels:
+    """The likeliest extent of a faint burst, of which the detector may have marked a part."""
+    rows, bins = box
+    for _ in range(2):
+        rise = float(scored.over_usual[rows, bins].mean())
+        if not FAINTEST_SEED < rise < STRONGEST_SEED:
+            break
+        rows = _likeliest_run(scored.over_usual[:, bins], rows, rise)
+        bins = _likeliest_run(scored.over_usual[rows].T, bins, rise)
+    return rows, bins
+
+
+def _likeliest_run(lines: Floats, run: slice, rise: float) -> slice:
+    variance, middle = 1 / (LOOKS_A_PIXEL * lines.shape[1]), (run.start + run.stop) // 2
+    # Capped, or a strong neighbour would be worth any gap.
+    levels = np.minimum(lines, 1).mean(1)
+    gains = (np.minimum(levels, rise + variance**0.5) - 0.42 * rise) * rise / variance
+    gains[run] = np.maximum(gains[run], -0.3)
+    before, after = _best_count(gains[:middle][::-1]), _best_count(gains[middle + 1 :])
+    return slice(middle - before, middle + 1 + after)
+
+
+def _best_count(gains: Floats) -> int:
+    sums = np.concatenate([[0], np.cumsum(gains)])
+    is_lost = np.maximum.accumulate(sums) - sums > GIVEN_UP
+    return int(sums[: is_lost.argmax() or None].argmax())
+
+
+def widened(scored: Scored, box: Pixels) -> Pixels:
+    """The whole plateau that a strong box stands on."""
+    rows, bins = box
+    if rows.stop - rows.start < LEAST_ROWS or bins.stop - bins.start < LEAST_BINS:
+        return box
+    levels = moving_mean(scored.power[scored.lead :][rows].mean(0), 3)
+    level = ranked(levels[bins])
+    is_level = (levels > level / PLATEAU_STEP) & (levels < level * PLATEAU_STEP)
+    low = bins.start - int(np.append(is_level[: bins.start][::-1], False).argmin())
+    high = bins.stop + int(np.append(is_level[bins.stop :], False).argmin())
+    # The detector's own edges are finer, wherever they are nearly right.
+    slack = 1 + (high - low) // 8
+    low, high = (
+        new if abs(new - old) > slack else old
+        for new, old in ((low, bins.start), (high, bins.stop))
+    )
+    return rows, slice(low, high)
