@@ -16,6 +16,7 @@ Pixels = tuple[slice, slice]
 """Rows and bins."""
 
 FAINTEST_SEED, STRONGEST_SEED = 0.15, 0.8  # in rise
+LONG_SHARE = 0.25  # of a block
 LOOKS_A_PIXEL = 4  # independent ones, where many neighbours are summed
 GIVEN_UP = 3.5  # how unlikely a gap in a faint burst must be to end it, in nepers
 PLATEAU_STEP, LEAST_ROWS, LEAST_BINS = 1.8, 4, 3
@@ -24,6 +25,8 @@ PLATEAU_STEP, LEAST_ROWS, LEAST_BINS = 1.8, 4, 3
 def grown(scored: Scored, box: Pixels) -> Pixels:
     """The likeliest extent of a faint burst, of which the detector may have marked a part."""
     rows, bins = box
+    if rows.stop - rows.start >= max(LONG_SHARE * len(scored.scores), LEAST_ROWS):
+        rows = _run_over_sides(scored, box)
     for _ in range(2):
         rise = float(scored.over_usual[rows, bins].mean())
         if not FAINTEST_SEED < rise < STRONGEST_SEED:
@@ -31,6 +34,17 @@ def grown(scored: Scored, box: Pixels) -> Pixels:
         rows = _likeliest_run(scored.over_usual[:, bins], rows, rise)
         bins = _likeliest_run(scored.over_usual[rows].T, bins, rise)
     return rows, bins
+
+
+def _run_over_sides(scored: Scored, box: Pixels) -> slice:
+    """A long signal is its band's usual level, and shows only against what is beside it."""
+    rows, bins = box
+    power = scored.power[scored.lead :][: len(scored.scores)]
+    near = np.arange(2, 2 + 2 * (bins.stop - bins.start))
+    sides = [power.take(each, 1, mode="wrap") for each in (bins.start - near, bins.stop + near)]
+    lines = power[:, bins] / (max(sides, key=np.mean).mean(1, keepdims=True) + 1e-36) - 1
+    rise = float(lines[rows].mean())
+    return _likeliest_run(lines, rows, min(rise, STRONGEST_SEED)) if rise > FAINTEST_SEED else rows
 
 
 def _likeliest_run(lines: Floats, run: slice, rise: float) -> slice:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, special
 
-from ..model import Floats
 from ..tuning.spectrum import runs_of
 from .features import lower_quartile
 from .fitting import grown, widened
@@ -128,7 +128,8 @@ def _fitted(scored: Scored, level: float) -> Iterator[Patch]:
         else:
             fitted = grown(scored, box) if score < SURE_SCORE else box
         is_too_wide = fitted[1].stop - fitted[1].start > MOST_BINS
-        if (is_too_wide and scored.resolution is not RESOLUTIONS[0]) or taken[fitted].mean() > 0.5:
+        is_repeat = fitted != box and taken[fitted].mean() > 0.25
+        if is_repeat or (is_too_wide and scored.resolution is not RESOLUTIONS[0]):
             continue
         taken[fitted] = True
         if fitted != box:
@@ -163,15 +164,18 @@ def _measure(
         width=min(1.0, max(high - low, FEWEST_BINS) / resolution.bins),
         score=score,
         power=power,
-        noise=_noise(scored.power, _moved(rows, scored.lead), bins, rise) + TINY,
+        noise=_noise(scored, rows, bins, rise) + TINY,
         rise=rise,
         share=power / (float(scored.row_power[rows].mean()) + TINY),
     )
 
 
-def _noise(power: Floats, rows: slice, bins: slice, rise: float) -> float:
+def _noise(scored: Scored, rows: slice, bins: slice, rise: float) -> float:
     """Just before or after a burst, since a filter may hide the noise beside it."""
-    around = [power[each, bins] for each in _flanks(rows, FLANK_GAP + FLANK_ROWS)] * (rise > 0.5)
+    has_ends = rows.start > 0, rows.stop < len(scored.scores)
+    power, rows = scored.power, _moved(rows, scored.lead)
+    flanks = compress(_flanks(rows, FLANK_GAP + FLANK_ROWS), has_ends)
+    around = [power[each, bins] for each in flanks] * (rise > 0.5)
     levels = sorted(float(each.mean(dtype=float)) for each in around if each.size)
     if levels and levels[0] < 0.5 * power[rows, bins].mean(dtype=float):
         # The higher of two is averaged in unless it holds another signal.
