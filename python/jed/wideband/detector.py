@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,27 +37,46 @@ class Scored:
         return self.power[self.lead :].mean(1, dtype=float)
 
 
-class Detector:
-    """Every resolution is scored up to the same sample, `horizon`, however the stream was cut."""
+Block = tuple[list[Scored], int | None]
+"""Every resolution, and the sample that they are scored up to unless the stream has ended."""
 
-    def __init__(self, model: ImageModel, workers: ThreadPoolExecutor) -> None:
+
+class Detector:
+    """It works in threads, up to a block ahead of a caller who has the samples for that."""
+
+    def __init__(self, model: ImageModel, driver: Executor, workers: Executor) -> None:
+        """`driver` has one thread, so that it takes the samples in order."""
         self._model, self._workers = model, workers
         self._features = FeatureStream(workers.map)
         self._lag = model.metadata.margin[0] * RESOLUTIONS[-1].row_samples
         if (model.inputs, model.outputs) != (CHANNELS, 1) or self._lag > BLOCK_SAMPLES:
             raise ModelError("the detector's channels or its margin do not suit this gr-jed")
         self._strips = [_Strip(each, model) for each in RESOLUTIONS]
-        self.horizon = 0
+        self._driver = driver
+        self._jobs: deque[tuple[int, Future[list[Block]]]] = deque()
+        self._pushed = 0
 
-    def push(self, samples: Samples) -> Iterator[list[Scored]]:
+    def push(self, samples: Samples) -> Iterator[Block]:
+        """Yield the blocks that are ready. The samples must not change afterwards."""
+        self._pushed += len(samples)
+        self._jobs.append((self._pushed, self._driver.submit(self._run, samples)))
+        while self._jobs and (
+            self._jobs[0][1].done() or self._pushed - self._jobs[0][0] >= BLOCK_SAMPLES
+        ):
+            yield from self._jobs.popleft()[1].result()
+
+    def finish(self) -> Iterator[Block]:
+        last = self._driver.submit(lambda: self._score(self._features.finish(), None))
+        while self._jobs:
+            yield from self._jobs.popleft()[1].result()
+        yield last.result(), None
+
+    def _run(self, samples: Samples) -> list[Block]:
+        blocks: list[Block] = []
         for slabs in self._features.push(samples):
-            self.horizon = (
-                self._strips[0].end * RESOLUTIONS[0].row_samples + BLOCK_SAMPLES - self._lag
-            )
-            yield self._score(slabs, self.horizon)
-
-    def finish(self) -> list[Scored]:
-        return self._score(self._features.finish(), None)
+            horizon = self._strips[0].end * RESOLUTIONS[0].row_samples + BLOCK_SAMPLES - self._lag
+            blocks.append((self._score(slabs, horizon), horizon))
+        return blocks
 
     def _score(self, slabs: list[Slab], horizon: int | None) -> list[Scored]:
         # The finest takes as long as the others together, so it starts first.

@@ -27,6 +27,8 @@ def grown(scored: Scored, box: Pixels) -> Pixels:
     rows, bins = box
     if rows.stop - rows.start >= max(LONG_SHARE * len(scored.scores), LEAST_ROWS):
         rows = _run_over_sides(scored, box)
+        if rows.stop - rows.start > len(scored.scores) / 2:
+            return rows, bins
     for _ in range(2):
         rise = float(scored.over_usual[rows, bins].mean())
         if not FAINTEST_SEED < rise < STRONGEST_SEED:

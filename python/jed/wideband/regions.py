@@ -13,17 +13,19 @@ from scipy import ndimage, special
 
 from ..tuning.spectrum import runs_of
 from .features import lower_quartile
-from .fitting import grown, widened
+from .fitting import Pixels, grown, widened
 from .resolutions import RESOLUTIONS
 
 if TYPE_CHECKING:
     from .detector import Scored
 
+Mask = NDArray[np.bool_]
+
 # The detector draws each signal this much narrower on each side, so that neighbours do not touch.
 ERODED_BINS, FEWEST_BINS = 0.5, 2.0
 BAND_SHARE = 0.3  # of the fullest bin's pixels
 LEAST_LEFTOVER, LEFTOVER_BINS = 40, 5
-SURE_SCORE = 4.5
+SURE_SCORE, SEED_MARGIN = 4.5, 0.8
 MOST_BINS = 200  # anything wider is for a coarser resolution
 TINY = 1e-60
 FLANK_GAP, FLANK_ROWS = 2, 6
@@ -94,10 +96,18 @@ def _prolonged(scored: Scored, patch: Patch, others: Sequence[Patch]) -> Patch:
     return replace(patch, start=start, end=end)
 
 
-def _boxes(mask: NDArray[np.bool_], is_leftover: bool = False) -> Iterator[tuple[slice, slice]]:
-    """Signals that touch make one shape, which is taken apart band by band."""
+def _boxes(mask: Mask, seeds: Mask | None = None) -> Iterator[Pixels]:
+    """Signals that touch make one shape, which is taken apart band by band.
+
+    A small shape needs one of the `seeds`. What is left over from a shape has none.
+    """
+    if not mask.any():
+        return
     numbers, _ = ndimage.label(mask)
+    is_leftover, seeded = seeds is None, set(() if seeds is None else numbers[seeds].tolist())
     for number, (rows, bins) in enumerate(ndimage.find_objects(numbers), 1):
+        if number not in seeded and numbers[rows, bins].size < LEAST_LEFTOVER:
+            continue
         shape = numbers[rows, bins] == number
         profile = shape.sum(0)
         if is_leftover and (profile.sum() < LEAST_LEFTOVER or shape.sum(1).mean() < LEFTOVER_BINS):
@@ -109,7 +119,7 @@ def _boxes(mask: NDArray[np.bool_], is_leftover: bool = False) -> Iterator[tuple
             inner.append((slice(used[0], used[-1] + 1), slice(low, high)))
             shape[used[0] : used[-1] + 1, max(0, low - 1) : high + 1] = False
         if np.count_nonzero(shape) >= LEAST_LEFTOVER:
-            inner += _boxes(shape, is_leftover=True)
+            inner += _boxes(shape)
         for own_rows, own_bins in inner:
             yield _moved(own_rows, rows.start), _moved(own_bins, bins.start)
 
@@ -117,7 +127,10 @@ def _boxes(mask: NDArray[np.bool_], is_leftover: bool = False) -> Iterator[tuple
 def _fitted(scored: Scored, level: float) -> Iterator[Patch]:
     """The surest boxes go first, and take in any others that they then cover."""
     mask = scored.scores > level
-    boxes = [(float(scored.scores[box].max()), box) for box in (_boxes(mask) if mask.any() else [])]
+    boxes = [
+        (float(scored.scores[box].max()), box)
+        for box in _boxes(mask, scored.scores > level + SEED_MARGIN)
+    ]
     taken = np.zeros_like(mask)
     for score, box in sorted(boxes, key=lambda each: -each[0]):
         if taken[box].mean() > 0.5:

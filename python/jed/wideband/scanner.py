@@ -74,7 +74,7 @@ class Scanner:
         self._namer = Namer(classifier, as_rule(rule, classifier.metadata), self._naming)
         self._network = load_image_model("detector", detector)
         self._threshold = self._network.settings_as(_threshold) - sensitivity
-        self._workers = ThreadPoolExecutor(int(threads))
+        self._driver, self._workers = ThreadPoolExecutor(1), ThreadPoolExecutor(int(threads))
         self._on_start = on_start
         self.position = int(first_sample)
         """The index of the next input sample."""
@@ -88,8 +88,9 @@ class Scanner:
         for first in range(0, len(chunk), PIECE_SAMPLES):
             piece = sanitised(chunk[first : first + PIECE_SAMPLES])
             self._history.append(piece)
-            for scored in self._detector.push(piece):
-                signals += self._advance(scored, self._detector.horizon)
+            kept = self._history.read(self._history.end - len(piece), self._history.end)
+            for block in self._detector.push(kept):
+                signals += self._advance(*block)
         self.position += len(chunk)
         return signals
 
@@ -98,7 +99,8 @@ class Scanner:
 
         `skipped` samples are counted as having gone by unseen.
         """
-        signals = self._advance(self._detector.finish(), None) if self._history.end else []
+        blocks = self._detector.finish() if self._history.end else ()
+        signals = [each for block in blocks for each in self._advance(*block)]
         self.position += skipped
         self._restart()
         return signals
@@ -109,8 +111,9 @@ class Scanner:
 
     def _restart(self) -> None:
         self._origin = self.position
-        self._history, self._detector = History(), Detector(self._network, self._workers)
-        self._inspector = Inspector(self._history, self._namer, self._workers.map)
+        self._history = History()
+        self._detector = Detector(self._network, self._driver, self._workers)
+        self._inspector = Inspector(self._history, self._namer)
         self._tracks: list[Track] = []
         self._announced: dict[Track, str] = {}
         self.ongoing: list[Signal] = []

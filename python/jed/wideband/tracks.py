@@ -31,6 +31,8 @@ class Track:
     score: float = -np.inf
     recent: list[Patch] = field(default_factory=list)
     """Its patches in the latest block that had any."""
+    lapses_at: float = 0
+    """A patch that starts after this is another signal."""
     is_fresh: bool = False
     is_over: bool = False
     hidden: float = 0
@@ -73,6 +75,9 @@ class Track:
         )
         # A harmonic mean, since a patch may take some of its own signal for the noise.
         self.noise = 1 / quiet
+        share = WEAK_GAP_SHARE if self.power < (1 + WEAK_SNR) * self.noise else GAP_SHARE
+        gap = min(share * self.length, LONGEST_GAP * self.resolution.row_samples)
+        self.lapses_at = self.end + gap
 
     def absorb(self, tone: Track) -> None:
         """Widen to take in another tone of the same signal, and be named afresh."""
@@ -132,12 +137,6 @@ class Track:
         return patch if is_telling else replace(patch, center=self.center, width=self.width)
 
     @property
-    def lapses_at(self) -> float:
-        """A patch that starts after this is another signal."""
-        share = WEAK_GAP_SHARE if self.snr < WEAK_SNR else GAP_SHARE
-        return self.end + min(share * self.length, LONGEST_GAP * self.resolution.row_samples)
-
-    @property
     def is_hidden(self) -> bool:
         is_blurred = self.bins < RESOLVED_BINS / 2
         return self.hidden + self.newly_hidden > (0.3 if is_blurred else 0.5) * self.length
@@ -175,6 +174,8 @@ def extend(tracks: list[Track], resolution: Resolution, patches: Sequence[Patch]
 
 
 def _likeness(track: Track, patch: Patch) -> float:
+    if abs(track.recent[-1].center - patch.center) > track.width + patch.width:
+        return 0
     last = track.latest
     if (
         patch.start > track.end
