@@ -11,6 +11,7 @@ from ..metadata import NOISE
 from ..tuning.history import History
 from .belief import PART_LIKE
 from .cutout import Band, Cutout, centred, cut_out, find_edge
+from .features import Mapper
 from .kinship import Kinship, kinship, multiple_between
 from .looks import Namer
 from .regions import LIKE_POWER
@@ -29,14 +30,14 @@ WEAKEST_TONE, STRONGEST_COPY, FURTHEST_TONE = 0.06, 0.2, 16
 
 
 class Inspector:
-    def __init__(self, history: History, namer: Namer) -> None:
-        self._history, self._namer = history, namer
+    def __init__(self, history: History, namer: Namer, each: Mapper) -> None:
+        self._history, self._namer, self._each = history, namer, each
 
     def look_at(self, tracks: list[Track]) -> None:
         """Take every look that is due, in batches."""
         bands = dict(zip(tracks, _bands(tracks), strict=True))
         while due := [each for each in tracks if _is_due(each)][:LOOKS_AT_ONCE]:
-            cutouts = [self._cut(each, bands[each]) for each in due]
+            cutouts = list(self._each(self._cut, due, [bands[each] for each in due]))
             for track, cutout, decisions in zip(
                 due, cutouts, self._namer.name(cutouts), strict=True
             ):
@@ -166,7 +167,9 @@ def _suspects(track: Track, stronger: list[Track]) -> Iterator[Track]:
         )
         is_tone &= is_doubtful and track.strength > WEAKEST_TONE * other.strength
         is_tone &= other.named.witnesses.keys() <= PART_LIKE
+        began_together = abs(track.start - other.start) < 0.1 * span
         is_copy = (is_doubtful and not tried) or multiple_between(other.band, band) is not None
+        is_copy &= began_together or not track.named.sure
         if is_tone or (is_copy and track.strength < STRONGEST_COPY * other.strength):
             yield other
         if (tried := tried + 1) > 8:

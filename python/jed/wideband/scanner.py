@@ -24,9 +24,10 @@ from .detector import Detector, Scored
 from .inspection import LONGEST_LOOK, Inspector
 from .looks import Namer
 from .regions import find_patches
+from .repeats import hide_repeats
 from .resolutions import BLOCK_SAMPLES
 from .signal import Signal
-from .tracks import Track, extend, hide_repeats
+from .tracks import Track, extend
 
 PIECE_SAMPLES = 1 << 18
 MOST_SENSITIVE = 5
@@ -113,7 +114,7 @@ class Scanner:
         self._origin = self.position
         self._history = History()
         self._detector = Detector(self._network, self._driver, self._workers)
-        self._inspector = Inspector(self._history, self._namer)
+        self._inspector = Inspector(self._history, self._namer, self._workers.map)
         self._tracks: list[Track] = []
         self._announced: dict[Track, str] = {}
         self.ongoing: list[Signal] = []

@@ -1,4 +1,4 @@
-"""Following patches from block to block, and choosing between resolutions that see one signal."""
+"""Following patches from block to block."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from .cutout import Band
 from .regions import LIKE_POWER, PASSBAND_REACH, Patch
 from .resolutions import Resolution
 
-RESOLVED_BINS, RESOLVED_ROWS = 9, 2
-DC_BINS, LIKE_WIDTH = 4.5, 1.4
+RESOLVED_BINS = 9
+DC_BINS = 4.5
 WEAK_SNR = 1.5
 # The longest dropout within a signal, in rows and as a share of its length so far.
 LONGEST_GAP, GAP_SHARE, WEAK_GAP_SHARE = 16, 0.04, 0.6
@@ -195,37 +195,3 @@ def _stands_on(burst: Patch, other: Patch) -> bool:
     """Whether the other may be the receiver's passband, which the burst rises out of."""
     is_steady = other.rise < TRANSIENT_RISE and abs(other.center) < PASSBAND_REACH * other.width
     return is_steady and burst.rise > 2 * TRANSIENT_RISE and burst.power > LIKE_POWER * other.power
-
-
-def hide_repeats(tracks: Sequence[Track]) -> None:
-    """Work out how much of each track's latest patches is only a part or a blur of another's."""
-    pairs = [(track, patch) for track in tracks if track.is_fresh for patch in track.recent]
-    if not pairs:
-        return
-    start, end, center, width = np.array([(p.start, p.end, p.center, p.width) for _, p in pairs]).T
-    row, bins, area, score = np.array(
-        [(t.resolution.row_samples, t.resolution.bins, t.product, t.score) for t, _ in pairs]
-    ).T
-    is_wide, is_long, hides = np.array(
-        [(t.bins >= RESOLVED_BINS, t.rows >= RESOLVED_ROWS, not t.is_doubted) for t, _ in pairs]
-    ).T
-    for track in tracks:
-        track.newly_hidden = 0
-    for at, (track, _) in enumerate(pairs):
-        # At any resolution, a doubtful stretch of a signal gives way to the whole of it.
-        is_alike = (width < LIKE_WIDTH * width[at]) & (width[at] < LIKE_WIDTH * width)
-        is_piece = is_alike & is_long[at] & (2 * area < area[at]) & (score < score[at])
-        coarser_wins = (bins < bins[at]) & (is_wide | ~is_long[at]) & ~is_piece
-        finer_wins = (bins > bins[at]) & is_long & ~is_wide[at]
-        larger_wins = ((bins == bins[at]) | (is_alike & is_long & (score > score[at]))) & (
-            area > 2 * area[at]
-        )
-        # Each of two resolutions blurs one axis, and the other's box is grown to allow for that.
-        slack = np.where(bins == bins[at], 0, np.maximum(row, row[at]) * 0.75)
-        reach = 0.55 * width + np.where(bins > bins[at], 1.5 / bins[at], 0)
-        across = np.minimum(center + reach, center[at] + width[at] / 2)
-        across -= np.maximum(center - reach, center[at] - width[at] / 2)
-        along = np.minimum(end + slack, end[at]) - np.maximum(start - slack, start[at])
-        covers = (coarser_wins | finer_wins | larger_wins) & hides & (across > 0) & (along > 0)
-        covered = np.minimum(1.25 * across[covers] / width[at], 1) @ along[covers]
-        track.newly_hidden += min(covered, end[at] - start[at])
