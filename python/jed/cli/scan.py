@@ -123,7 +123,7 @@ def _scan(
     from ..files import optional_output
 
     rate, is_alone = recording.sample_rate, options.jobs == 1
-    scanner = make_scanner(options, rate or 1.0, first_sample=options.start, threads=1 + is_alone)
+    scanner = make_scanner(options, rate or 1.0, first_sample=options.start)
     picture = new_picture(plot, file, options.start, count) if plot else None
     kept: list[Signal] = []
     with ExitStack() as outputs:

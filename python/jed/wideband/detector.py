@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from ..tiling import ImageModel
 from .features import CHANNELS, FeatureStream, Slab, framed, wrapped
 from .resolutions import BLOCK_SAMPLES, RESOLUTIONS, Resolution
 
-TILE_PIXELS = 1 << 18
+TILE_PIXELS, LEAD = 1 << 18, 2 * BLOCK_SAMPLES
 
 
 @dataclass(frozen=True)
@@ -42,49 +42,47 @@ Block = tuple[list[Scored], int | None]
 
 
 class Detector:
-    """It works in threads, up to a block ahead of a caller who has the samples for that."""
+    """One thread describes a block while another scores the one before.
 
-    def __init__(self, model: ImageModel, driver: Executor, workers: Executor) -> None:
-        """`driver` has one thread, so that it takes the samples in order."""
-        self._model, self._workers = model, workers
-        self._features = FeatureStream(workers.map)
+    Both run ahead of a caller who has the samples for that.
+    """
+
+    def __init__(self, model: ImageModel) -> None:
         self._lag = model.metadata.margin[0] * RESOLUTIONS[-1].row_samples
         if (model.inputs, model.outputs) != (CHANNELS, 1) or self._lag > BLOCK_SAMPLES:
             raise ModelError("the detector's channels or its margin do not suit this gr-jed")
-        self._strips = [_Strip(each, model) for each in RESOLUTIONS]
-        self._driver = driver
+        self._features, self._strips = (
+            FeatureStream(),
+            [_Strip(each, model) for each in RESOLUTIONS],
+        )
+        self._describer, self._scorer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._jobs: deque[tuple[int, Future[list[Block]]]] = deque()
         self._pushed = 0
 
     def push(self, samples: Samples) -> Iterator[Block]:
         """Yield the blocks that are ready. The samples must not change afterwards."""
         self._pushed += len(samples)
-        self._jobs.append((self._pushed, self._driver.submit(self._run, samples)))
-        while self._jobs and (
-            self._jobs[0][1].done() or self._pushed - self._jobs[0][0] >= BLOCK_SAMPLES
-        ):
+        self._submit(lambda: list(self._features.push(samples)), is_last=False)
+        while self._jobs and (self._jobs[0][1].done() or self._pushed - self._jobs[0][0] >= LEAD):
             yield from self._jobs.popleft()[1].result()
 
     def finish(self) -> Iterator[Block]:
-        last = self._driver.submit(lambda: self._score(self._features.finish(), None))
+        self._submit(lambda: [self._features.finish()], is_last=True)
         while self._jobs:
             yield from self._jobs.popleft()[1].result()
-        yield last.result(), None
 
-    def _run(self, samples: Samples) -> list[Block]:
-        blocks: list[Block] = []
-        for slabs in self._features.push(samples):
-            horizon = self._strips[0].end * RESOLUTIONS[0].row_samples + BLOCK_SAMPLES - self._lag
-            blocks.append((self._score(slabs, horizon), horizon))
-        return blocks
+    def _submit(self, describe: Callable[[], list[list[Slab]]], is_last: bool) -> None:
+        described = self._describer.submit(describe)
+        job = self._scorer.submit(
+            lambda: [self._score(each, is_last) for each in described.result()]
+        )
+        self._jobs.append((self._pushed, job))
 
-    def _score(self, slabs: list[Slab], horizon: int | None) -> list[Scored]:
-        # The finest takes as long as the others together, so it starts first.
-        jobs = [
-            self._workers.submit(strip.score, slab, horizon)
-            for strip, slab in zip(self._strips[::-1], slabs[::-1], strict=True)
-        ]
-        return [job.result() for job in jobs[::-1]]
+    def _score(self, slabs: list[Slab], is_last: bool) -> Block:
+        heard = self._strips[0].end * RESOLUTIONS[0].row_samples + BLOCK_SAMPLES
+        horizon = None if is_last else heard - self._lag
+        pairs = zip(self._strips, slabs, strict=True)
+        return [strip.score(slab, horizon) for strip, slab in pairs], horizon
 
 
 class _Strip:

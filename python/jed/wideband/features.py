@@ -7,10 +7,9 @@ coarser one sees it, and its level under the strongest nearby.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -27,8 +26,6 @@ NEPERS_A_UNIT = 4
 PEAK_ROWS, PEAK_BINS, SKIRT_DEPTH = 3, 100, 2  # the last in units
 PRESENT = 0.5  # lifts levels clear of the zeros that pad a stream's ends
 
-Mapper = Callable[..., Iterable[Any]]
-
 
 @dataclass(frozen=True)
 class Slab:
@@ -39,10 +36,9 @@ class Slab:
 
 
 class FeatureStream:
-    """Cuts a stream into blocks at fixed indices. `each` maps, and may do so in threads."""
+    """Cuts a stream into blocks at fixed indices."""
 
-    def __init__(self, each: Mapper = map) -> None:
-        self._each = each
+    def __init__(self) -> None:
         self._buffer = np.empty(BLOCK_SAMPLES + RESOLUTIONS[-1].overhang, np.complex64)
         self._filled = 0
         self._earlier = [np.empty((0, each.bins), np.float32) for each in RESOLUTIONS]
@@ -62,7 +58,7 @@ class FeatureStream:
         return self._describe()
 
     def _describe(self) -> list[Slab]:
-        slabs = list(self._each(self._slab, range(len(RESOLUTIONS))))
+        slabs = [self._slab(level) for level in range(len(RESOLUTIONS))]
         for coarse, fine in pairwise(slabs):
             _compare(coarse.features, fine.features)
         return slabs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from ..metadata import NOISE
 from ..tuning.history import History
 from .belief import PART_LIKE
 from .cutout import Band, Cutout, centred, cut_out, find_edge
-from .features import Mapper
 from .kinship import Kinship, kinship, multiple_between
 from .looks import Namer
 from .regions import LIKE_POWER
@@ -30,14 +30,14 @@ WEAKEST_TONE, STRONGEST_COPY, FURTHEST_TONE = 0.06, 0.2, 16
 
 
 class Inspector:
-    def __init__(self, history: History, namer: Namer, each: Mapper) -> None:
-        self._history, self._namer, self._each = history, namer, each
+    def __init__(self, history: History, namer: Namer, cutters: Executor) -> None:
+        self._history, self._namer, self._cutters = history, namer, cutters
 
     def look_at(self, tracks: list[Track]) -> None:
         """Take every look that is due, in batches."""
         bands = dict(zip(tracks, _bands(tracks), strict=True))
         while due := [each for each in tracks if _is_due(each)][:LOOKS_AT_ONCE]:
-            cutouts = list(self._each(self._cut, due, [bands[each] for each in due]))
+            cutouts = list(self._cutters.map(self._cut, due, [bands[each] for each in due]))
             for track, cutout, decisions in zip(
                 due, cutouts, self._namer.name(cutouts), strict=True
             ):

@@ -43,7 +43,6 @@ class Scanner:
         sample_rate, model, rule, labels: as for `classify`.
         sensitivity: from -5 to 5. Higher finds weaker signals, and more that are false.
         detector: an .onnx file in place of the shipped one.
-        threads: how many the detector may use.
         first_sample: the index that signals give to the first sample pushed.
         on_start: called with each signal so far as soon as it is named, and if its name changes;
             the second argument says which.
@@ -58,13 +57,11 @@ class Scanner:
         rule: Rule | str | None = None,
         labels: Iterable[str] | str | None = None,
         detector: str | PathLike[str] | ImageModel | None = None,
-        threads: int = 2,
         first_sample: int = 0,
         on_start: Callable[[Signal, bool], object] | None = None,
     ) -> None:
         check_sample_rate("sample_rate", sample_rate)
         check_range("sensitivity", sensitivity, -MOST_SENSITIVE, MOST_SENSITIVE)
-        check_count("threads", threads, 1, 64)
         check_count("first_sample", first_sample, 0)
         self.sample_rate, classifier = sample_rate, load_model(model)
         if not classifier.metadata.self_tuning:
@@ -75,7 +72,7 @@ class Scanner:
         self._namer = Namer(classifier, as_rule(rule, classifier.metadata), self._naming)
         self._network = load_image_model("detector", detector)
         self._threshold = self._network.settings_as(_threshold) - sensitivity
-        self._driver, self._workers = ThreadPoolExecutor(1), ThreadPoolExecutor(int(threads))
+        self._cutters = ThreadPoolExecutor(2)
         self._on_start = on_start
         self.position = int(first_sample)
         """The index of the next input sample."""
@@ -113,8 +110,8 @@ class Scanner:
     def _restart(self) -> None:
         self._origin = self.position
         self._history = History()
-        self._detector = Detector(self._network, self._driver, self._workers)
-        self._inspector = Inspector(self._history, self._namer, self._workers.map)
+        self._detector = Detector(self._network)
+        self._inspector = Inspector(self._history, self._namer, self._cutters)
         self._tracks: list[Track] = []
         self._announced: dict[Track, str] = {}
         self.ongoing: list[Signal] = []
