@@ -45,9 +45,8 @@ templates:
   imports: from gnuradio import jed
   make: jed.scanner(${sample_rate}, sensitivity=${sensitivity}, labels=${labels}, model=${model})
   callbacks:
-  - update(sample_rate=${sample_rate})
-  - update(sensitivity=${sensitivity})
-  - update(labels=${labels})
+  # Companion would rewrite a keyword that is also the name of a variable.
+  - "update(**{'sample_rate': ${sample_rate}, 'sensitivity': ${sensitivity}, 'labels': ${labels}})"
 
 documentation: |-
   Finds every signal in the stream, cuts it out and names it.

@@ -16,7 +16,9 @@ from support import assert_same_decisions, burst, bursts, gr_jed
 
 def test_demo_prints_truth_beside_decision():
     result = gr_jed("demo", "--bursts", 6, "--modulations", "BPSK,QPSK", "--snr-db", "12:20")
-    heading, *rows, summary = result.stdout.splitlines()
+    band, singles = result.stdout.split("\n\n")
+    assert "LoRa" in band and Path(re.search(r"drawn in (.*):", band)[1]).stat().st_size > 10**5
+    _, heading, *rows, summary = singles.splitlines()
     assert heading.startswith("truth") and len(rows) == 6
     assert all(row.split()[0] == row.split()[4] for row in rows)
     assert summary.startswith("6 of 6 right")
@@ -78,7 +80,7 @@ def test_plot_shows_each_burst_where_it_is(tmp_path, count):
 
 
 def test_a_long_file_shows_progress_only_on_a_terminal(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("gnuradio.jed.cli.classify.PROGRESS_AFTER_S", 0)
+    monkeypatch.setattr("gnuradio.jed.cli.reading.PROGRESS_AFTER_S", 0)
     command = ["classify", two_bursts(tmp_path / "a.cf32")]
     main(command)
     assert capsys.readouterr().err == ""

@@ -198,4 +198,4 @@ graph.run()
     output = output_of({**environment, "PYTHONPATH": str(tmp_path)}, "-c", script)
     # The paper model is tuned to 2 samples a symbol, so 2000 of them are 4000 of the file's.
     counts = [int(count) for count in re.findall(r"count \. (\d+)", output)]
-    assert counts == [pytest.approx(4000, rel=0.03)] * 2
+    assert counts == pytest.approx([4000, 4000, 1000], rel=0.03)

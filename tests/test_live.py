@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -107,14 +108,15 @@ def test_events_are_flushed_and_a_signal_ends_it_cleanly(live, how):
     )
     process = live(iq, *settings)
     assert process.stdout.readline().split()[1:3] == ["start", "QPSK"]
+    errors = "".join(takewhile(lambda line: "are clipping" not in line, process.stderr))
     process.send_signal(how)
-    output, errors = process.communicate(timeout=30)
+    output = process.communicate(timeout=30)[0]
     assert process.returncode == 0 and [line.split()[1] for line in output.splitlines()] == [
         "end",
         "heartbeat",
     ]
     assert "433.92 MHz" in output
-    for said in ("gain 21", "antenna HF", "biastee true", "frequency 433598320.0", "are clipping"):
+    for said in ("gain 21", "antenna HF", "biastee true", "frequency 433598320.0"):
         assert said in errors
 
 

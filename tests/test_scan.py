@@ -118,11 +118,11 @@ def test_signals_that_cross_blocks_are_whole_however_the_stream_is_cut_or_scaled
     scene = compose(emissions, 3_300_000)
     expected = assert_finds(scene, least=0.8)
     for size, gain in ((99_991, 1e-6), (1 << 20, 1e6)):
-        scanner = jed.Scanner(first_sample=1 << 41)
+        scanner = jed.Scanner(first_sample=1 << 41, may_lag=gain > 1)
         pushed = [
             scanner.push(gain * scene.iq[at : at + size]) for at in range(0, len(scene.iq), size)
         ]
-        assert [each.label for each in scanner.ongoing] == ["QPSK"]
+        assert gain > 1 or [each.label for each in scanner.ongoing] == ["QPSK"]
         signals = sorted(
             [each for some in (*pushed, scanner.finish()) for each in some],
             key=lambda each: each.start,

@@ -57,6 +57,7 @@ class scanner(Block):
             "rule": rule,
             "labels": labels,
             "detector": detector,
+            "may_lag": True,
         }
         self._on_signal = on_signal
         self._asked: deque[str] = deque()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import runpy
 import shutil
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -26,6 +27,7 @@ def run(options: Namespace) -> None:
     paths = [str(blocks), os.environ.get("GRC_BLOCKS_PATH")]
     os.environ["GRC_BLOCKS_PATH"] = os.pathsep.join(filter(None, paths))
     _finish_loading_on_the_main_loop()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # GTK would swallow an exception
     sys.argv = [program, *options.flowgraphs]
     runpy.run_path(program, run_name="__main__")
 

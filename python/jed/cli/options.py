@@ -90,7 +90,8 @@ def make_scanner(options: Namespace, sample_rate: float, **more: Any) -> Scanner
     from ..wideband.scanner import Scanner
 
     names = "sensitivity", "detector", "model", "rule", "labels"
-    return Scanner(sample_rate, **{name: getattr(options, name) for name in names}, **more)
+    settings = {name: getattr(options, name) for name in names}
+    return Scanner(sample_rate, may_lag=True, **settings, **more)
 
 
 def add_classifier_options(parser: ArgumentParser) -> None:

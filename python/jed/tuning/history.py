@@ -6,8 +6,12 @@ import numpy as np
 
 from ..model import Samples
 
+MOST_SPARE = 1 << 21
+
 
 class History:
+    """What is read never changes afterwards, so other threads may keep it."""
+
     def __init__(self) -> None:
         self.end = 0
         self._buffer = np.empty(0, np.complex64)
@@ -17,7 +21,8 @@ class History:
     def append(self, samples: Samples) -> None:
         if self.end + len(samples) - self._offset > len(self._buffer):
             kept = self.read(self.first, self.end)
-            self._buffer = np.empty(2 * (len(kept) + len(samples)), np.complex64)
+            needed = len(kept) + len(samples)
+            self._buffer = np.empty(needed + min(needed, MOST_SPARE), np.complex64)
             self._buffer[: len(kept)], self._offset = kept, self.first
         self._buffer[self.end - self._offset :][: len(samples)] = samples
         self.end += len(samples)

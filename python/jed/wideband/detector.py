@@ -16,7 +16,8 @@ from ..tiling import ImageModel
 from .features import CHANNELS, FeatureStream, Slab, framed, wrapped
 from .resolutions import BLOCK_SAMPLES, RESOLUTIONS, Resolution
 
-TILE_PIXELS, LEAD = 1 << 18, 2 * BLOCK_SAMPLES
+TILE_PIXELS = 1 << 17
+LEAD = BLOCK_SAMPLES  # more is hardly faster, and holds more memory
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ class Detector:
 
     def finish(self) -> Iterator[Block]:
         self._submit(lambda: [self._features.finish()], is_last=True)
+        return self.catch_up()
+
+    def catch_up(self) -> Iterator[Block]:
         while self._jobs:
             yield from self._jobs.popleft()[1].result()
 

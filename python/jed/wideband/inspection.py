@@ -15,6 +15,7 @@ from .cutout import Band, Cutout, centred, cut_out, find_edge
 from .kinship import Kinship, kinship, multiple_between
 from .looks import Namer
 from .regions import LIKE_POWER
+from .repeats import LOBE_DEPTH, LOBE_REACH
 from .resolutions import BLOCK_SAMPLES
 from .tracks import Track
 
@@ -143,12 +144,15 @@ def _bands(tracks: list[Track]) -> list[Band]:
 
 
 def _is_fringe(track: Track, other: Track) -> bool:
-    """Whether it is only the ragged edge of a wider signal, with no clear name of its own."""
+    """Whether it is only the ragged edge or a lobe of a wider signal, with no name of its own."""
     own, wide = track.band, other.band
     shared = min(track.end, other.end) - max(track.start, other.start)
     if shared < 0.7 * (track.end - track.start) or wide.width < 2 * own.width:
         return False
     gap = abs(own.center - wide.center) - (own.width + wide.width) / 2
+    apart = abs(track.start - other.start) + abs(track.end - other.end)
+    if apart < 0.1 * shared and other.power > LOBE_DEPTH * track.power and not track.named.sure:
+        return abs(own.center - wide.center) < LOBE_REACH * wide.width
     is_doubtful = track.named.witnesses.keys() <= PART_LIKE
     return is_doubtful and gap < FRINGE * wide.width and track.power < LIKE_POWER * other.power
 

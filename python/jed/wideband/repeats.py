@@ -38,8 +38,10 @@ def hide_repeats(tracks: Sequence[Track]) -> None:
         # Each of two resolutions blurs one axis, and the other's box is grown to allow for that.
         slack = np.where(bins == bins[at], 0, np.maximum(row, row[at]) * 0.75)
         reach = 0.55 * width + np.where(bins > bins[at], 1.5 / bins[at], 0)
-        if track.rise < STEADY_RISE and track.power < LIKE_POWER * track.noise:
+        if track.power < LIKE_POWER * track.noise:
+            is_in_step = abs(start - start[at]) + abs(end - end[at]) < 0.25 * (end - start)
             has_lobes = is_long & (power > LOBE_DEPTH * power[at])
+            has_lobes &= is_in_step | (track.rise < STEADY_RISE)
             wins, reach = wins | has_lobes, np.where(has_lobes, LOBE_REACH * width, reach)
         across = np.minimum(center + reach, center[at] + width[at] / 2)
         across -= np.maximum(center - reach, center[at] - width[at] / 2)

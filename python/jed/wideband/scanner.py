@@ -43,6 +43,8 @@ class Scanner:
         sample_rate, model, rule, labels: as for `classify`.
         sensitivity: from -5 to 5. Higher finds weaker signals, and more that are false.
         detector: an .onnx file in place of the shipped one.
+        may_lag: lets `push` return while it is still at work on up to a million samples, whose
+            signals a later call returns. With small chunks, that is faster by half.
         first_sample: the index that signals give to the first sample pushed.
         on_start: called with each signal so far as soon as it is named, and if its name changes;
             the second argument says which.
@@ -57,6 +59,7 @@ class Scanner:
         rule: Rule | str | None = None,
         labels: Iterable[str] | str | None = None,
         detector: str | PathLike[str] | ImageModel | None = None,
+        may_lag: bool = False,
         first_sample: int = 0,
         on_start: Callable[[Signal, bool], object] | None = None,
     ) -> None:
@@ -73,7 +76,7 @@ class Scanner:
         self._network = load_image_model("detector", detector)
         self._threshold = self._network.settings_as(_threshold) - sensitivity
         self._cutters = ThreadPoolExecutor(2)
-        self._on_start = on_start
+        self._on_start, self._may_lag = on_start, may_lag
         self.position = int(first_sample)
         """The index of the next input sample."""
         self.anchor = Anchor()
@@ -89,6 +92,8 @@ class Scanner:
             kept = self._history.read(self._history.end - len(piece), self._history.end)
             for block in self._detector.push(kept):
                 signals += self._advance(*block)
+        for block in () if self._may_lag else self._detector.catch_up():
+            signals += self._advance(*block)
         self.position += len(chunk)
         return signals
 
