@@ -298,3 +298,11 @@ def test_real_recordings(hints, floor):
         right += label in segment["accept"]
         wrong += label not in {*segment["accept"], *UNNAMED}
     assert right >= floor and wrong <= 3
+
+
+def test_clicks_are_not_taken_for_a_cyclic_prefix():
+    settings = {"impulses": "0.00005:0.001,0.001:0.01", "channel_filter": "0,3:30"}
+    scenario = jed.Scenario("general", modulations="noise", **settings)
+    for index in (11, 20, 53):
+        iq = jed.generate(scenario, 1, 1_000_000, seed=1, first=index).iq[0]
+        assert {each.label for each in jed.classify(iq)} <= {"noise", "unknown"}

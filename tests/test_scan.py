@@ -152,6 +152,34 @@ def test_noise_is_no_signal_and_hides_none(name):
     assert_finds(compose([burst], 2_800_004, QUIET[name]))
 
 
+def test_a_dc_spike_that_steps_with_the_gain_is_no_signal():
+    gain = np.repeat(np.float32([1, 20, 0.5, 9, 1, 30, 2, 0.1]), 400_001)
+    assert jed.scan(compose([], len(gain), Receiver(dc_offset=8)).iq * gain) == []
+
+
+@pytest.mark.parametrize("width", [0.2, 0.3])
+def test_a_burst_that_nearly_fills_a_passband_with_ripples_in_its_stop_band(width):
+    ripples = 1e-6 * (1.1 + np.cos(200 * FREQUENCIES))
+    receiver = Receiver(response=ripples + (np.abs(FREQUENCIES) < 0.2))
+    assert_finds(
+        compose([Emission("BPSK", 90_000, 60_000, 0.02, width, 12, RRC)], 270_000, receiver)
+    )
+
+
+@pytest.mark.parametrize("count", [300_000, 2_000_000])
+def test_the_side_lobes_of_square_pulses_are_no_signals(count):
+    square = {"pulse": "rectangular", "rolloff": 0.1, "keying": "plain"}
+    emission = Emission("OOK", (2_000_000 - count) // 2, count, 0.15, 0.03, 17, square)
+    assert_finds(compose([emission], 2_000_000))
+
+
+def test_qpsk_is_not_taken_for_its_shifted_kin_wherever_it_falls_between_bins():
+    for center in 0.2 + np.arange(6) / 6 / 128:
+        emission = Emission("QPSK", 9000, 30_000, center, 0.1, 25, RRC)
+        (signal,) = assert_finds(compose([emission], 60_000))
+        assert signal.center == pytest.approx(center, abs=0.004)
+
+
 @pytest.mark.parametrize("count", [0, 1, 600, 5000, 40_000, (1 << 20) + 100])
 def test_silence_and_bad_samples_of_any_length(count):
     assert jed.scan(np.zeros(count, np.complex64)) == []

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 from gnuradio import jed
 from gnuradio.jed.datasets import Split, open_dataset
+from gnuradio.jed.tiling import ImageModel
 from gnuradio.jed.training import load_recipe, train
+from gnuradio.jed.training.images import load_image_recipe, train_on_windows
 from support import burst
 
 STORED = Path(__file__).parent / "stored"
@@ -33,3 +35,13 @@ def test_a_version_1_split_still_knows_its_data(tmp_path):
     np.savez(tmp_path / "a.npz", iq=np.arange(40).reshape(5, 8) * (1 + 2j), label=list("aabba"))
     split, data = Split.load(STORED / "v1.split.json"), open_dataset(tmp_path)
     assert [split.examples(data, role).tolist() for role in range(3)] == [[2, 4], [1], [0, 3]]
+
+
+def test_a_version_1_image_model_and_checkpoint_still_agree(tmp_path):
+    shutil.copy(STORED / "v1-image.checkpoint.npz", tmp_path)
+    recipe = load_image_recipe(STORED / "v1-image.toml")
+    resumed = train_on_windows(recipe, tmp_path / "v1-image.onnx", progress=False)
+    stored = ImageModel(STORED / "v1-image.onnx", "relays")
+    image = np.random.default_rng(0).random((stored.inputs, 9, 13), np.float32)
+    assert resumed.metadata == stored.metadata and stored.run(image).std() > 0
+    np.testing.assert_allclose(resumed.run(image), stored.run(image), atol=1e-6)

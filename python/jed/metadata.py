@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -48,17 +50,23 @@ class Metadata:
 
     @classmethod
     def from_json(cls, text: str) -> Metadata:
-        try:
-            fields = dict(json.loads(text))
-            version = fields.pop("format_version")
-            if version > FORMAT_VERSION:
-                raise ModelError(f"it has format version {version}; upgrade gr-jed to read it")
+        with stored_fields(text, FORMAT_VERSION) as fields:
             if fields.get("stop") is not None:
                 fields["stop"] = StopFit.from_fields(fields["stop"], len(fields["labels"]))
             return cls(**{**fields, "labels": tuple(fields["labels"])})
-        except ModelError:
-            raise
-        except KeyError as error:
-            raise ModelError(f"its metadata lacks {error}") from None
-        except (ValueError, TypeError) as error:
-            raise ModelError(f"its metadata is not valid: {error}") from None
+
+
+@contextmanager
+def stored_fields(text: str, newest_version: int) -> Iterator[dict[str, Any]]:
+    """A model's metadata. Whatever goes wrong in making use of it is the model's fault."""
+    try:
+        fields = dict(json.loads(text))
+        if (version := fields.pop("format_version")) > newest_version:
+            raise ModelError(f"it has format version {version}; upgrade gr-jed to read it")
+        yield fields
+    except ModelError:
+        raise
+    except KeyError as error:
+        raise ModelError(f"its metadata lacks {error}") from None
+    except (ValueError, TypeError) as error:
+        raise ModelError(f"its metadata is not valid: {error}") from None

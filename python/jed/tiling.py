@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .errors import ModelError, check_count
+from .metadata import stored_fields
 from .model import SHIPPED, Floats, one_line, open_session
 
 KEY = "jed_image"
@@ -51,17 +52,8 @@ class ImageMetadata:
 
     @classmethod
     def from_json(cls, text: str) -> ImageMetadata:
-        try:
-            fields = dict(json.loads(text))
-            if (version := fields.pop("format_version")) > FORMAT_VERSION:
-                raise ModelError(f"it has format version {version}; upgrade gr-jed to read it")
+        with stored_fields(text, FORMAT_VERSION) as fields:
             return cls(**fields)
-        except ModelError:
-            raise
-        except KeyError as error:
-            raise ModelError(f"its metadata lacks {error}") from None
-        except (ValueError, TypeError) as error:
-            raise ModelError(f"its metadata is not valid: {error}") from None
 
 
 class ImageModel:

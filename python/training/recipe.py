@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -123,7 +124,10 @@ def recipe_keys(name: str | Path) -> Iterator[dict[str, Any]]:
     try:
         yield tomli.loads(path.read_text(encoding="utf-8-sig"))
     except (JedError, tomli.TOMLDecodeError, UnicodeError, TypeError, AttributeError) as error:
-        raise SettingError(f"{path}: {str(error).replace('.__init__()', '')}") from None
+        # A table's keys are a class's arguments.
+        said = str(error).replace(".__init__()", "")
+        said = re.sub("(required positional|keyword) argument", "key", said)
+        raise SettingError(f"{path}: {said}") from None
 
 
 def load_recipe(name: str | Path) -> Recipe:

@@ -24,9 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--examples",
         type=whole_number,
-        default=10_000,
         metavar="N",
-        help="default 10000; with --data, the most",
+        help="default 10000, or 1000 if they must be tuned; with --data, the most",
     )
     add("--output", default="evaluation", metavar="STEM", help="writes STEM.json and STEM.html")
     add("--force", action="store_true", help="replace an earlier report")
@@ -37,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--labels", metavar="A,B,...", help="in the order of the model's outputs")
     add("--window", type=int, metavar="N", help="samples a window")
     add("--layout", default="NCT", help="batch N, I and Q C, time T: NCT (default), NTC, N1CT, ...")
-    add_signal_options(parser)
+    add_signal_options(parser, scenario=None)
 
 
 def run(options: Namespace) -> None:
@@ -49,7 +48,10 @@ def run(options: Namespace) -> None:
     for model, given, name in zip(models, options.models, names, strict=True):
         if names.count(name) > 1:
             model.name = given
-    scenario = Scenario(options.scenario, **signal_settings(options))
+    is_general = models[0].metadata.self_tuning and not options.data
+    usual_scenario, usual_examples = ("general", 1000) if is_general else ("nuisance", 10_000)
+    scenario = Scenario(options.scenario or usual_scenario, **signal_settings(options))
+    examples = usual_examples if options.examples is None else options.examples
     if options.data and any(signal_settings(options).values()):
         raise SettingError(
             "--data takes the place of generated signals, so leave out their options"
@@ -63,10 +65,10 @@ def run(options: Namespace) -> None:
     # Opened first, so that a folder that cannot be written fails before the work is done.
     with atomic_write(page) as page_file:
         if options.data:
-            results = recorded.evaluate_on(models, options.data, options.examples, options.seed)
+            results = recorded.evaluate_on(models, options.data, examples, options.seed)
         else:
             say = partial(print, file=sys.stderr)
-            results = evaluate(models, scenario, options.examples, options.seed, say)
+            results = evaluate(models, scenario, examples, options.seed, say)
         with atomic_write(data) as file:
             file.write(json.dumps(results, indent=1).encode())
         page_file.write(style.html_report(results).encode())

@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     gain("--gain", type=float, metavar="DB", help="default: automatic, if the device can")
     gain("--agc", action="store_true", help="insist on automatic gain")
     add("--ppm", type=float, default=0, help="how fast the device's clock is")
-    add("--antenna", metavar="NAME")
+    add("--antenna", metavar="NAME", help="default: the driver's choice")
     add(
         "--setting",
         "--settings",

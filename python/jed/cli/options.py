@@ -123,7 +123,7 @@ def add_signal_options(parser: ArgumentParser, scenario: str | None = "nuisance"
         help="general (every class, as on the air), or the paper's symbol, sample or nuisance "
         f"(default: {scenario or 'as suits the model'})",
     )
-    group.add_argument("--seed", type=int, default=0)
+    group.add_argument("--seed", type=int, default=0, help="the same seed gives the same signals")
     for name, meaning in SIGNAL_SETTINGS.items():
         group.add_argument(f"--{name.replace('_', '-')}", metavar="X", help=meaning)
 

@@ -108,7 +108,9 @@ def _find_header(
         line = line.lstrip("# ")
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            headings = [_HEADING.fullmatch(" ".join(each.lower().split())) for each in cells]
+            headings = [
+                _HEADING.fullmatch(" ".join(each.lower().lstrip("#").split())) for each in cells
+            ]
             names = [re.sub(r"[ -]", "_", each[1]) if each else "" for each in headings]
             # Words in a title are not a header.
             if separator == " " and set(names) - {"", *units}:

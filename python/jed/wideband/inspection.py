@@ -151,9 +151,10 @@ def _is_fringe(track: Track, other: Track) -> bool:
         return False
     gap = abs(own.center - wide.center) - (own.width + wide.width) / 2
     apart = abs(track.start - other.start) + abs(track.end - other.end)
-    if apart < 0.1 * shared and other.power > LOBE_DEPTH * track.power and not track.named.sure:
+    is_in_step = apart < 0.1 * shared
+    if is_in_step and other.power > LOBE_DEPTH * track.power and not track.named.sure:
         return abs(own.center - wide.center) < LOBE_REACH * wide.width
-    is_doubtful = track.named.witnesses.keys() <= PART_LIKE
+    is_doubtful = track.named.witnesses.keys() <= PART_LIKE or (is_in_step and gap < 0)
     return is_doubtful and gap < FRINGE * wide.width and track.power < LIKE_POWER * other.power
 
 
