@@ -36,9 +36,13 @@ jed.run(graph, block)
 assert sink.data() == [1j, 2] * 99, "the samples changed"
 """
 BLOCK_PATHS = """
+from inspect import signature
 from gnuradio import gr
 from gnuradio.grc.core.Config import Config
-print(*Config(version=gr.version(), prefs=gr.prefs()).block_paths, sep="\\t")
+# Only later releases of 3.10 take the prefix.
+known = {"version": gr.version(), "prefs": gr.prefs(), "install_prefix": gr.prefix()}
+config = Config(**{name: known[name] for name in known.keys() & signature(Config).parameters})
+print(*config.block_paths, sep="\\t")
 """
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..bursts import Pool
 from ..metadata import NOISE
 from ..tuning.history import History
-from .belief import PART_LIKE
+from .belief import FAINT_SNR, PART_LIKE
 from .cutout import Band, Cutout, centred, cut_out, find_edge
 from .kinship import Kinship, kinship, multiple_between
 from .looks import Namer
@@ -152,7 +152,8 @@ def _is_fringe(track: Track, other: Track) -> bool:
     gap = abs(own.center - wide.center) - (own.width + wide.width) / 2
     apart = abs(track.start - other.start) + abs(track.end - other.end)
     is_in_step = apart < 0.1 * shared
-    if is_in_step and other.power > LOBE_DEPTH * track.power and not track.named.sure:
+    is_its_own = track.named.sure and track.snr > FAINT_SNR
+    if is_in_step and other.power > LOBE_DEPTH * track.power and not is_its_own:
         return abs(own.center - wide.center) < LOBE_REACH * wide.width
     is_doubtful = track.named.witnesses.keys() <= PART_LIKE or (is_in_step and gap < 0)
     return is_doubtful and gap < FRINGE * wide.width and track.power < LIKE_POWER * other.power
