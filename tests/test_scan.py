@@ -170,7 +170,7 @@ def test_a_burst_that_nearly_fills_a_passband_with_ripples_in_its_stop_band(widt
 def test_the_side_lobes_of_square_pulses_are_no_signals(count):
     square = {"pulse": "rectangular", "rolloff": 0.1, "keying": "plain"}
     emission = Emission("OOK", (2_000_000 - count) // 2, count, 0.15, 0.03, 17, square)
-    assert_finds(compose([emission], 2_000_000))
+    assert [each.label for each in jed.scan(compose([emission], 2_000_000).iq)] == ["OOK"]
 
 
 def test_qpsk_is_not_taken_for_its_shifted_kin_wherever_it_falls_between_bins():
