@@ -201,7 +201,7 @@ class Engine:
     def _run(self, most: int, deferred: int) -> tuple[Floats, bool]:
         """Return the probabilities up to the first stop, and whether there was one."""
         self._watch = self._watch or self.rule.watch(self.model.metadata)
-        count = min(most, self._lookahead.frames(self._seen))
+        count = min(most, max(self._lookahead.frames(self._seen), deferred + 1))
         output, self._state = self.model.advance(self._frames.peek(count), self._state)
         probabilities = self.naming.restrict(self.model.calibrate(output[0], self._seen))
         stops = self._watch(probabilities).tolist()
