@@ -34,7 +34,7 @@ def is_believed(track: Track, threshold: float, span: int) -> bool:
     if track.is_passband:
         return False
     names = track.named.witnesses.keys() - {UNKNOWN, CARRIER}
-    is_named = names and track.named.sure and not track.sounds_like_noise
+    is_named = names and track.named.sure and track.has_name
     is_prominent = track.share > PROMINENT and not _is_at_dc(track)
     if is_named and track.product > LEAST_NAMED and (is_prominent or not names <= PART_LIKE):
         return track.evidence > threshold

@@ -154,14 +154,15 @@ def _is_fringe(track: Track, other: Track) -> bool:
     is_in_step = apart < 0.1 * shared
     is_its_own = track.named.sure and track.snr > FAINT_SNR
     if is_in_step and other.power > LOBE_DEPTH * track.power and not is_its_own:
-        return abs(own.center - wide.center) < LOBE_REACH * wide.width
+        return other.has_onset or abs(own.center - wide.center) < LOBE_REACH * wide.width
     is_doubtful = track.named.witnesses.keys() <= PART_LIKE or (is_in_step and gap < 0)
     return is_doubtful and gap < FRINGE * wide.width and track.power < LIKE_POWER * other.power
 
 
 def _suspects(track: Track, stronger: list[Track]) -> Iterator[Track]:
     """Those that it could be a part or a copy of, the strongest first."""
-    is_doubtful, band = track.named.witnesses.keys() <= PART_LIKE, track.band
+    is_doubtful = track.named.witnesses.keys() <= PART_LIKE or track.snr < FAINT_SNR
+    band = track.band
     span, tried = track.end - track.start, 0
     for other in stronger:
         shared = min(track.end, other.end) - max(track.start, other.start)

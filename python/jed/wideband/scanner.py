@@ -190,11 +190,7 @@ class Scanner:
         return signal
 
     def _signal(self, track: Track) -> Signal:
-        named = (
-            None
-            if track.sounds_like_noise
-            else next(iter(track.named.as_bursts(self._naming)), None)
-        )
+        named = next(iter(track.named.as_bursts(self._naming)), None) if track.has_name else None
         start, rate, band = self._origin + int(track.start), self.sample_rate, track.whole_band
         return Signal(
             start=start,

@@ -14,7 +14,7 @@ from .resolutions import Resolution
 
 RESOLVED_BINS = 9
 DC_BINS = 4.5
-WEAK_SNR = 1.5
+WEAK_SNR, NAMELESS_SNR, WIDE = 1.5, 0.5, 0.25
 # The longest dropout within a signal, in rows and as a share of its length so far.
 LONGEST_GAP, GAP_SHARE, WEAK_GAP_SHARE = 16, 0.04, 0.6
 MOST_BONUS, PLAIN_SIGMAS = 2.0, 8
@@ -148,6 +148,12 @@ class Track:
     @property
     def sounds_like_noise(self) -> bool:
         return self.noise_heard > 2 * self.named.heard
+
+    @property
+    def has_name(self) -> bool:
+        """Far under the noise, a name is as often wrong as right. A wide signal hides the noise."""
+        is_too_faint = self.snr < NAMELESS_SNR and self.width < WIDE
+        return not (self.sounds_like_noise or is_too_faint)
 
     @property
     def is_passband(self) -> bool:
