@@ -171,6 +171,6 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--km", type=float, default=5)
     parser.add_argument("--model")
-    parser.add_argument("--least-weight", type=float, default=0.4, help="GM-PHD's; 0 leaves it out")
+    parser.add_argument("--least-weight", type=float, default=0.2, help="GM-PHD's; 0 leaves it out")
     arguments = parser.parse_args()
     {"tracking": tracking, "relays": relays}[arguments.job](arguments)
