@@ -52,13 +52,16 @@ class Detector:
         self._lag = model.metadata.margin[0] * RESOLUTIONS[-1].row_samples
         if (model.inputs, model.outputs) != (CHANNELS, 1) or self._lag > BLOCK_SAMPLES:
             raise ModelError("the detector's channels or its margin do not suit this gr-jed")
-        self._features, self._strips = (
-            FeatureStream(),
-            [_Strip(each, model) for each in RESOLUTIONS],
-        )
+        self._model = model
+        # They outlive each stream, since new threads would each keep a heap of their own.
         self._describer, self._scorer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._jobs: deque[tuple[int, Future[list[Block]]]] = deque()
-        self._pushed = 0
+        self.restart()
+
+    def restart(self) -> None:
+        """Begin another stream, once the last has finished."""
+        self._features, self._pushed = FeatureStream(), 0
+        self._strips = [_Strip(each, self._model) for each in RESOLUTIONS]
 
     def push(self, samples: Samples) -> Iterator[Block]:
         """Yield the blocks that are ready. The samples must not change afterwards."""

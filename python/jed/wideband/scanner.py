@@ -73,9 +73,9 @@ class Scanner:
             )
         self._naming = Naming(classifier.metadata, labels)
         self._namer = Namer(classifier, as_rule(rule, classifier.metadata), self._naming)
-        self._network = load_image_model("detector", detector)
-        self._threshold = self._network.settings_as(_threshold) - sensitivity
-        self._cutters = ThreadPoolExecutor(2)
+        network = load_image_model("detector", detector)
+        self._threshold = network.settings_as(_threshold) - sensitivity
+        self._detector, self._cutters = Detector(network), ThreadPoolExecutor(2)
         self._on_start, self._may_lag = on_start, may_lag
         self.position = int(first_sample)
         """The index of the next input sample."""
@@ -115,7 +115,7 @@ class Scanner:
     def _restart(self) -> None:
         self._origin = self.position
         self._history = History()
-        self._detector = Detector(self._network)
+        self._detector.restart()
         self._inspector = Inspector(self._history, self._namer, self._cutters)
         self._tracks: list[Track] = []
         self._announced: dict[Track, str] = {}
