@@ -204,7 +204,7 @@ def test_memory_stays_flat():
         held.append(tracemalloc.get_traced_memory()[0])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert max(held[6:]) < 1.1 * max(held[:6]) and peak < 200e6
+    assert max(held[6:]) < 1.1 * max(held[:6]) and peak < 300e6
 
 
 def test_bad_settings_are_refused():

@@ -68,9 +68,8 @@ def _credit(track: Track, span: int) -> float:
     rise = min(track.rise, 1.2 * track.snr)
     proof = SIGMA_SLOPE * (rise * track.product**0.5 - USUAL_SIGMAS)
     if track.length < span / 8:
-        credit = proof if rise > FAINTEST_RISE and track.rows > 2 else -math.inf
+        credit = proof if rise > FAINTEST_RISE and track.rows > 2 else -MOST_PENALTY
     else:
-        credit = max(proof, min(max(credit, -MOST_PENALTY), MOST_CREDIT / 2))
-    return min(credit, MOST_CREDIT * (track.share > OVERSHADOWED)) - NOISY_PENALTY * _is_at_dc(
-        track
-    )
+        credit = max(proof, min(credit, MOST_CREDIT / 2))
+    credit = min(max(credit, -MOST_PENALTY), MOST_CREDIT * (track.share > OVERSHADOWED))
+    return credit - NOISY_PENALTY * _is_at_dc(track)

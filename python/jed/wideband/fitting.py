@@ -18,7 +18,7 @@ Pixels = tuple[slice, slice]
 FAINTEST_SEED, STRONGEST_SEED = 0.15, 0.8  # in rise
 LONG_SHARE = 0.25  # of a block
 LOOKS_A_PIXEL = 4  # independent ones, where many neighbours are summed
-GIVEN_UP = 3.5  # how unlikely a gap in a faint burst must be to end it, in nepers
+GIVEN_UP = 6  # how unlikely a gap in a faint burst must be to end it, in nepers
 PLATEAU_STEP, LEAST_ROWS, LEAST_BINS = 1.8, 4, 3
 
 

@@ -25,6 +25,7 @@ def hide_repeats(tracks: Sequence[Track]) -> None:
     is_wide, is_long, hides = np.array(
         [(t.bins >= RESOLVED_BINS, t.rows >= RESOLVED_ROWS, not t.is_doubted) for t, _ in pairs]
     ).T
+    is_faint = power < LIKE_POWER * np.array([t.noise for t, _ in pairs])
     for track in tracks:
         track.newly_hidden = 0
     for at, (track, _) in enumerate(pairs):
@@ -33,12 +34,14 @@ def hide_repeats(tracks: Sequence[Track]) -> None:
         is_piece = is_alike & is_long[at] & (2 * area < area[at]) & (score < score[at])
         may_be_whole = (bins == bins[at]) | (is_alike & is_long & (score > score[at]))
         wins = may_be_whole & (area > 2 * area[at])
-        wins |= (bins < bins[at]) & (is_wide | ~is_long[at]) & ~is_piece
-        wins |= (bins > bins[at]) & is_long & ~is_wide[at]
+        is_hazier = is_faint & (score < score[at] - 1) & is_long[at]
+        wins |= (bins < bins[at]) & (is_wide | ~is_long[at]) & ~is_piece & ~is_hazier
+        is_clearer = is_faint[at] & (score[at] < score - 1) & (area[at] < 4 * area)
+        wins |= (bins > bins[at]) & is_long & (~is_wide[at] | is_clearer)
         # Each of two resolutions blurs one axis, and the other's box is grown to allow for that.
         slack = np.where(bins == bins[at], 0, np.maximum(row, row[at]) * 0.75)
         reach = 0.55 * width + np.where(bins > bins[at], 1.5 / bins[at], 0)
-        if track.power < LIKE_POWER * track.noise:
+        if is_faint[at]:
             is_in_step = abs(start - start[at]) + abs(end - end[at]) < 0.25 * (end - start)
             has_lobes = is_long & (power > LOBE_DEPTH * power[at])
             has_lobes &= is_in_step | (track.rise < STEADY_RISE)

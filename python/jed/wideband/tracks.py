@@ -158,7 +158,8 @@ class Track:
     @property
     def is_passband(self) -> bool:
         """Steady noise about 0 Hz, or starting near it as audio does, is the receiver's own."""
-        is_steady = self.rise < TRANSIENT_RISE and not self.has_onset
+        is_faint_burst = self.snr < WEAK_SNR and self.rise > TRANSIENT_RISE / 2
+        is_steady = self.rise < TRANSIENT_RISE and not (self.has_onset or is_faint_burst)
         return (
             self.sounds_like_noise and is_steady and abs(self.center) < PASSBAND_REACH * self.width
         )
