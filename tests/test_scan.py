@@ -47,7 +47,9 @@ def assert_finds(scene, named=True, least=0.5, rate=1.0):
 
 
 def test_the_demo_band():
-    assert_finds(example_scene(), rate=SAMPLE_RATE)
+    signals = assert_finds(example_scene(), rate=SAMPLE_RATE)
+    starts_s = [each.start / SAMPLE_RATE for each in signals if each.label == "CW"]
+    assert starts_s == [pytest.approx(0.12, abs=0.01)]
 
 
 @pytest.mark.parametrize("width", [0.001, 0.004, 0.009, 0.03, 0.07, 0.2, 0.8])

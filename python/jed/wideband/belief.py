@@ -6,6 +6,7 @@ import math
 
 from ..bursts import CARRIER, TONE_LIKE
 from ..metadata import UNKNOWN
+from .regions import LINE_BINS
 from .resolutions import RESOLUTIONS
 from .tracks import TRANSIENT_RISE, Track
 
@@ -14,7 +15,7 @@ PART_LIKE = {*TONE_LIKE, "OOK"}
 # Shares of the whole stream's level. Under the first lie a filter's stop band and a converter's
 # spurs, and under the second a strong signal's far skirts.
 DEEPEST_SPUR, OVERSHADOWED, PROMINENT = 10**-4.3, 10**-2.1, 3
-LINE_BINS, LINE_ROWS, LINE_SNR = 7, 10, 4
+LINE_ROWS, LINE_SNR = 10, 4
 FAINT_SNR = 2
 # Time-bandwidth products: too little to go by a name, and enough for a faint or a strong track.
 LEAST_NAMED, AMPLE_IF_FAINT, AMPLE_IF_STRONG = 60, 750, 1500

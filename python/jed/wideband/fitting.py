@@ -19,6 +19,7 @@ FAINTEST_SEED, STRONGEST_SEED = 0.15, 0.8  # in rise
 LONG_SHARE = 0.25  # of a block
 LOOKS_A_PIXEL = 4  # independent ones, where many neighbours are summed
 GIVEN_UP = 6  # how unlikely a gap in a faint burst must be to end it, in nepers
+SILENT_SHARE = 0.1
 PLATEAU_STEP, LEAST_ROWS, LEAST_BINS = 1.8, 4, 3
 
 
@@ -63,6 +64,15 @@ def _best_count(gains: Floats) -> int:
     sums = np.concatenate([[0], np.cumsum(gains)])
     is_lost = np.maximum.accumulate(sums) - sums > GIVEN_UP
     return int(sums[: is_lost.argmax() or None].argmax())
+
+
+def trimmed(scored: Scored, box: Pixels) -> Pixels:
+    """Without the silence at each end, which the detector may mark in line with a narrow signal."""
+    rows, bins = box
+    levels = scored.power[scored.lead :][box].mean(1)
+    first, last = np.nonzero(levels >= SILENT_SHARE * levels.mean())[0][[0, -1]].tolist()
+    before, after = (each * (each >= LEAST_ROWS) for each in (first, len(levels) - 1 - last))
+    return slice(rows.start + before, rows.stop - after), bins
 
 
 def widened(scored: Scored, box: Pixels) -> Pixels:

@@ -13,7 +13,7 @@ from scipy import ndimage, special
 
 from ..tuning.spectrum import runs_of
 from .features import lower_quartile
-from .fitting import Pixels, grown, widened
+from .fitting import Pixels, grown, trimmed, widened
 from .resolutions import RESOLUTIONS
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ BAND_SHARE = 0.3  # of the fullest bin's pixels
 LEAST_LEFTOVER, LEFTOVER_BINS = 40, 5
 SURE_SCORE, SEED_MARGIN = 4.5, 0.8
 MOST_BINS = 200  # anything wider is for a coarser resolution
+LINE_BINS = 7
 TINY = 1e-60
 FLANK_GAP, FLANK_ROWS = 2, 6
 PLAIN_CONTRAST, LIKE_POWER = 3.0, 2.5
@@ -137,7 +138,10 @@ def _fitted(scored: Scored, level: float) -> Iterator[Patch]:
             continue
         patch = _measure(scored, *box, *_edges(scored, *box, level), score)
         if patch.power > PLAIN_CONTRAST * patch.noise:
-            fitted = widened(scored, box)
+            is_line = (
+                scored.resolution is RESOLUTIONS[-1] and box[1].stop - box[1].start < LINE_BINS
+            )
+            fitted = (trimmed if is_line else widened)(scored, box)
         else:
             fitted = grown(scored, box) if score < SURE_SCORE else box
         is_too_wide = fitted[1].stop - fitted[1].start > MOST_BINS
