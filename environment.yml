@@ -11,6 +11,7 @@ dependencies:
   - pysoundfile
   - h5py
   - matplotlib-base
+  - threadpoolctl
   - tqdm
   - pip
   # To build the synthesiser and its block. GNU Radio holds pybind11 to the version that it needs.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gnuradio import jed
 from support import assert_same_decisions, burst, bursts, in_chunks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 SETTINGS = {
     "as is": {},
@@ -150,3 +151,15 @@ def test_wild_levels_give_finite_probabilities(seed):
     for settings in ({}, *(SETTINGS[name] for name in ("as is", "paper", "tuned"))):
         decisions = jed.classify(burst(len(envelope), seed) * envelope, **settings)
         assert all(sum(each.probabilities.values()) == pytest.approx(1) for each in decisions)
+
+
+def test_blas_has_one_thread_while_classifying_and_its_own_number_after():
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    during = []
+    engine = jed.Engine("nuisance", on_frames=lambda *_: during.append(min(threads(), default=1)))
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        engine.push(burst(4096))
+        assert set(during) == {1} and threads() == before

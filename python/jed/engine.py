@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .anchor import Anchor
+from .blas import one_blas_thread
 from .decision import Decision, Reason
 from .errors import SettingError, check_count
 from .frames import FrameQueue
@@ -82,6 +83,7 @@ class Engine:
         """No later decision will start before this input index."""
         return min(self._start, self.position)
 
+    @one_blas_thread
     def push(self, samples: ArrayLike) -> list[Decision]:
         """Take the next samples, and return every decision that they complete."""
         chunk, decisions = as_chunk(samples), []
@@ -107,6 +109,7 @@ class Engine:
         """Close the open observation because the input has ended."""
         return self._close("end")
 
+    @one_blas_thread
     def _close(self, reason: Reason, skipped: int = 0) -> list[Decision]:
         end = self.position
         self._frames.extend(self._tuner.flush())

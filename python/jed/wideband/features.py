@@ -93,7 +93,8 @@ class FeatureStream:
 def _gain(power: Floats) -> Floats:
     """How each row's quietest parts compare with their usual level."""
     width = power.shape[1] // GROUPS
-    groups = (power.reshape(-1, width) @ np.ones(width, np.float32)).reshape(len(power), GROUPS)
+    # Not a matrix product, after which BLAS's threads would spin on the other core.
+    groups = np.einsum("rgw->rg", power.reshape(len(power), GROUPS, width))
     ratios = groups / np.sort(groups, 0)[len(groups) // 4]
     # A median in time keeps a step, and takes away the noise of so few groups.
     # It is taken in two dimensions because SciPy 1.15 corrupts memory on a very short row.

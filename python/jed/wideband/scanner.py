@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..anchor import Anchor
+from ..blas import one_blas_thread
 from ..engine import as_chunk, sanitised
 from ..errors import ModelError, check_count, check_range, check_sample_rate
 from ..metadata import UNKNOWN
@@ -122,6 +123,7 @@ class Scanner:
         self.ongoing: list[Signal] = []
         """The signals that have not ended, as far as they have been heard."""
 
+    @one_blas_thread
     def _advance(self, resolutions: list[Scored], horizon: int | None) -> list[Signal]:
         level = min(MASK_LEVEL, self._threshold - HYSTERESIS)
         for scored in resolutions:
