@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 import sys
@@ -116,7 +117,9 @@ def _probe(script: str) -> tuple[bool, str]:
 
 
 def _gnuradio_pybind11() -> str:
-    program = shutil.which("gnuradio-config-info")
+    # An environment that is not activated may have a GNU Radio of its own.
+    folders = os.pathsep.join([str(Path(sys.prefix, "bin")), *os.get_exec_path()])
+    program = shutil.which("gnuradio-config-info", path=folders)
     said = program and subprocess.run([program, "--pybind"], capture_output=True, text=True).stdout
     return (said or "").strip()
 
