@@ -33,9 +33,14 @@ class Scored:
     """It has `lead` more rows before the others', and any that are known after them."""
     lead: int
 
+    @property
+    def own_power(self) -> Floats:
+        """Of the rows that are scored."""
+        return self.power[self.lead :][: len(self.scores)]
+
     @cached_property
     def row_power(self) -> Floats:
-        return self.power[self.lead :].mean(1, dtype=float)
+        return self.own_power.mean(1, dtype=float)
 
 
 Block = tuple[list[Scored], int | None]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..model import Floats
 from ..tuning.spectrum import moving_mean, ranked
@@ -42,7 +43,7 @@ def grown(scored: Scored, box: Pixels) -> Pixels:
 def _run_over_sides(scored: Scored, box: Pixels) -> slice:
     """A long signal is its band's usual level, and shows only against what is beside it."""
     rows, bins = box
-    power = scored.power[scored.lead :][: len(scored.scores)]
+    power = scored.own_power
     near = np.arange(2, 2 + 2 * (bins.stop - bins.start))
     sides = [power.take(each, 1, mode="wrap") for each in (bins.start - near, bins.stop + near)]
     lines = power[:, bins] / (max(sides, key=np.mean).mean(1, keepdims=True) + 1e-36) - 1
@@ -69,10 +70,16 @@ def _best_count(gains: Floats) -> int:
 def trimmed(scored: Scored, box: Pixels) -> Pixels:
     """Without the silence at each end, which the detector may mark in line with a narrow signal."""
     rows, bins = box
-    levels = scored.power[scored.lead :][box].mean(1)
+    levels = scored.own_power[box].mean(1)
     first, last = np.nonzero(levels >= SILENT_SHARE * levels.mean())[0][[0, -1]].tolist()
     before, after = (each * (each >= LEAST_ROWS) for each in (first, len(levels) - 1 - last))
     return slice(rows.start + before, rows.stop - after), bins
+
+
+def extended(first: int, end: int, holds: NDArray[np.bool_]) -> tuple[int, int]:
+    """A span, taken further each way for as long as something holds."""
+    before, after = (np.append(each, False).argmin() for each in (holds[:first][::-1], holds[end:]))
+    return first - int(before), end + int(after)
 
 
 def widened(scored: Scored, box: Pixels) -> Pixels:
@@ -80,11 +87,10 @@ def widened(scored: Scored, box: Pixels) -> Pixels:
     rows, bins = box
     if rows.stop - rows.start < LEAST_ROWS or bins.stop - bins.start < LEAST_BINS:
         return box
-    levels = moving_mean(scored.power[scored.lead :][rows].mean(0), 3)
+    levels = moving_mean(scored.own_power[rows].mean(0), 3)
     level = ranked(levels[bins])
     is_level = (levels > level / PLATEAU_STEP) & (levels < level * PLATEAU_STEP)
-    low = bins.start - int(np.append(is_level[: bins.start][::-1], False).argmin())
-    high = bins.stop + int(np.append(is_level[bins.stop :], False).argmin())
+    low, high = extended(bins.start, bins.stop, is_level)
     # The detector's own edges are finer, wherever they are nearly right.
     slack = 1 + (high - low) // 8
     low, high = (

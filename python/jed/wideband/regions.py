@@ -13,7 +13,7 @@ from scipy import ndimage, special
 
 from ..tuning.spectrum import runs_of
 from .features import lower_quartile
-from .fitting import Pixels, grown, trimmed, widened
+from .fitting import Pixels, extended, grown, trimmed, widened
 from .resolutions import RESOLUTIONS
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def find_patches(scored: Scored, level: float, going_on: Sequence[Patch]) -> lis
 
 def _prolonged(scored: Scored, patch: Patch, others: Sequence[Patch]) -> Patch:
     """A strong signal goes on for as long as its level does, though the detector may waver."""
-    resolution, power = scored.resolution, scored.power[scored.lead :][: len(scored.scores)]
+    resolution, power = scored.resolution, scored.own_power
     low, high = (
         round(resolution.position(patch.center + half * patch.width)) for half in (-0.5, 0.5)
     )
@@ -91,8 +91,7 @@ def _prolonged(scored: Scored, patch: Patch, others: Sequence[Patch]) -> Patch:
                 each // resolution.row_samples - scored.first for each in (other.start, other.end)
             )
             goes_on[top:bottom] = False
-    first -= int(np.append(goes_on[:first][::-1], False).argmin())
-    end += int(np.append(goes_on[end:], False).argmin())
+    first, end = extended(first, end, goes_on)
     start, end = ((scored.first + each) * resolution.row_samples for each in (first, end))
     return replace(patch, start=start, end=end)
 
@@ -173,7 +172,7 @@ def _measure(
 ) -> Patch:
     resolution = scored.resolution
     rise = float(scored.over_usual[rows, bins].mean())
-    power = float(scored.power[_moved(rows, scored.lead), bins].mean(dtype=float))
+    power = float(scored.own_power[rows, bins].mean(dtype=float))
     return Patch(
         start=(scored.first + rows.start) * resolution.row_samples,
         end=(scored.first + rows.stop) * resolution.row_samples,
