@@ -1,5 +1,8 @@
 """The one family of errors that a user can cause and mend."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import SupportsIndex
 
 
@@ -35,6 +38,21 @@ def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error) or "out of memory"
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Make an OSError in the block name this file, which is the one that the user knows."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(file)) from None
+
+
+def show_warnings_plainly() -> None:
+    """One line each, for a command's user. PYTHONWARNINGS brings NumPy's back for a developer."""
+    warnings.formatwarning = lambda message, *_: f"gr_jed: warning: {message}\n"  # type: ignore[assignment]
+    warnings.filterwarnings("ignore", category=RuntimeWarning, append=True)
 
 
 def check_range(name: str, value: float, lowest: float, highest: float) -> None:

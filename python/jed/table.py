@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from .bursts import Burst
 from .decision import Decision, iso_time
+from .errors import naming
 from .metadata import UNKNOWN
 from .wideband.signal import Signal
 
@@ -23,7 +24,8 @@ Row = Burst | Decision | Signal
 
 def write_line(line: str) -> None:
     # On a terminal, the progress bar has to make way.
-    (tqdm.write if sys.stdout.isatty() else print)(line)
+    with naming("standard output"):
+        (tqdm.write if sys.stdout.isatty() else print)(line)
 
 
 class Table:

@@ -13,7 +13,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from ..errors import ModelError
+from ..errors import ModelError, naming
 from ..files import atomic_write
 from ..metadata import KEY, Metadata
 from ..model import FRAMES, IQ, NEXT, PROBABILITIES, STATE, Model
@@ -56,7 +56,8 @@ def write_checked(graph: onnx.ModelProto, path: Path, check: Callable[[Path], No
     content = graph.SerializeToString()
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder) / path.name
-        trial.write_bytes(content)
+        with naming(trial):
+            trial.write_bytes(content)
         check(trial)
     with atomic_write(path) as file:
         file.write(content)

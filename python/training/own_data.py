@@ -6,7 +6,6 @@ import copy
 import hashlib
 import os
 import shutil
-import tempfile
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -19,7 +18,6 @@ import torch
 from ..datasets import Dataset, Split, open_dataset, split_path
 from ..datasets.split import TRAINING, VALIDATION
 from ..errors import SettingError
-from ..files import refuse_existing
 from ..metadata import UNKNOWN, Metadata
 from ..model import Model, load_model
 from ..stop_fit import StopFit
@@ -29,7 +27,7 @@ from .fit import Batches, optimise, pool_beside, pooled_batches
 from .mixture import as_targets
 from .networks import build_network
 from .networks.general import GeneralNetwork
-from .pipeline import training_on
+from .pipeline import check_output, finishing, refuse_taken, training_on
 from .pool import FRAME, LEAD, RUNGS, SHARD, Supply
 from .recipe import Recipe, Stage, load_recipe
 from .recorded_examples import recorded_examples
@@ -61,7 +59,7 @@ def train_on(
     the network, and the data gives all the labels. It resumes, as `train` does.
     """
     output, base = Path(output), recipe or load_recipe("general")
-    refuse_existing(output)
+    check_output(output)
     start = None if parent is None else load_model(parent)
     network_before = network_of(start) if start else None
     known = start.labels if start else base.labels
@@ -129,16 +127,15 @@ def train_on(
         "from": start and start.name,
     }
     about = replace(about, labels=tuple(labels), training=about.training | {"recordings": taught})
-    split.save(split_path(output))
-    with tempfile.TemporaryDirectory() as folder:
+    with finishing(output) as draft:
         # A fit that goes by rank suits any labels, so a parent's is kept.
         stop = about.stop if about.stop and about.stop.ranked else None
-        model = export(network, Path(folder) / output.name, replace(about, stop=stop))
-        model = with_stop_fit(
-            model.path, output, stop or _fit_stop(model, examples, split, plan.seed)
-        )
+        model = export(network, draft, replace(about, stop=stop))
+        with_stop_fit(draft, draft, stop or _fit_stop(model, examples, split, plan.seed))
+        refuse_taken(output)  # before its split is replaced
+        split.save(split_path(output))
     shutil.rmtree(pool_beside(checkpoint))
-    return model
+    return load_model(output)
 
 
 def _plan(

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import distributed
 
-from ..errors import SettingError, check_count
-from ..files import refuse_existing
+from ..errors import JedError, SettingError, check_count
+from ..files import atomic_write, check_writable, refuse_existing
 from ..metadata import Metadata
 from ..model import Model
 from .exporting import export
@@ -39,7 +39,7 @@ def train(
     Under torchrun the processes share each batch; the first writes the model and returns it.
     """
     output = Path(output)
-    refuse_existing(output)
+    check_output(output)
     with training_on(device, threads) as chosen:
         network = fit(recipe, output.with_suffix(".checkpoint.npz"), chosen, progress, pool)
     if int(os.environ.get("RANK", 0)) > 0:
@@ -55,19 +55,44 @@ def train(
         rule=recipe.rule if stop_rule else None,
         training=_training_ranges(recipe),
     )
-    if not stop_rule:
-        return export(network, output, metadata)
-    # The output appears only once it is complete, so an interrupted run can still be resumed.
+    with finishing(output) as draft:
+        export(network, draft, metadata)
+        if stop_rule:
+            add_stop_rule(
+                draft,
+                draft,
+                recipe.mixture(recipe.validation_data),
+                max_samples=recipe.max_samples,
+                examples=recipe.validation_examples,
+                seed=recipe.seed,
+                progress=progress,
+            )
+    return Model(output)
+
+
+def check_output(output: Path) -> None:
+    refuse_existing(output)
+    check_writable(output)
+
+
+@contextmanager
+def finishing(output: Path) -> Iterator[Path]:
+    """Give a path for the model, and copy it to `output` once it is complete.
+
+    A run that is interrupted, or finds that `output` has been taken, resumes from its checkpoint.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        export(network, Path(folder) / output.name, metadata)
-        return add_stop_rule(
-            Path(folder) / output.name,
-            output,
-            recipe.mixture(recipe.validation_data),
-            max_samples=recipe.max_samples,
-            examples=recipe.validation_examples,
-            seed=recipe.seed,
-            progress=progress,
+        yield (draft := Path(folder) / output.name)
+        refuse_taken(output)
+        with atomic_write(output, replace=False) as file:
+            file.write(draft.read_bytes())
+
+
+def refuse_taken(output: Path) -> None:
+    if os.path.lexists(output):
+        raise JedError(
+            f"{output} appeared during training and was left alone; "
+            "move it, and run this again to finish from the checkpoint"
         )
 
 

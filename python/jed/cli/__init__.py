@@ -7,12 +7,11 @@ import os
 import re
 import signal
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from ..errors import JedError, describe
+from ..errors import JedError, describe, naming, show_warnings_plainly
 from . import (
     classify,
     companion,
@@ -68,12 +67,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
     options = parser.parse_args(arguments)
 
-    warnings.formatwarning = lambda message, *_: f"gr_jed: warning: {message}\n"  # type: ignore[assignment]
+    show_warnings_plainly()
     # Being told to end tidies up as Ctrl-C does: no partial files, and no workers left behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options.run(options)
-        sys.stdout.flush()
+        with naming("standard output"):
+            sys.stdout.flush()
     except BrokenPipeError:
         # The reader has gone, as `head` does; keep the exit from flushing into it again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -63,13 +63,13 @@ def run(options: Namespace) -> None:
         refuse_existing(data, page)
 
     # Opened first, so that a folder that cannot be written fails before the work is done.
-    with atomic_write(page) as page_file:
+    with atomic_write(page, replace=options.force) as page_file:
         if options.data:
             results = recorded.evaluate_on(models, options.data, examples, options.seed)
         else:
             say = partial(print, file=sys.stderr)
             results = evaluate(models, scenario, examples, options.seed, say)
-        with atomic_write(data) as file:
+        with atomic_write(data, replace=options.force) as file:
             file.write(json.dumps(results, indent=1).encode())
         page_file.write(style.html_report(results).encode())
     if options.json:

@@ -56,7 +56,6 @@ def run(options: Namespace) -> None:
         meta, data = None, options.file
     else:
         raise SettingError(f"{options.file} must end in {ENDINGS}")
-    refuse_existing(data)
 
     format, annotations = EXTENSIONS.get(suffix, "cf32"), []
     batch = max(1, BATCH_SAMPLES // length)
@@ -65,7 +64,7 @@ def run(options: Namespace) -> None:
         generate(scenario, min(batch, count - first), length, seed=options.seed, first=first)
         for first in firsts
     )
-    with atomic_write(data) as file:
+    with atomic_write(data, replace=False) as file:
         if suffix == ".npz":
             write_npz(file, (count, length), batches)
         for first, bursts in zip(firsts, batches, strict=False):
@@ -73,7 +72,8 @@ def run(options: Namespace) -> None:
             if meta:
                 annotations += _annotations(bursts, first)
         if meta:
-            with atomic_write(meta) as meta_file:
+            file.flush()  # a full disk then leaves no metadata without its samples
+            with atomic_write(meta, replace=False) as meta_file:
                 fields = new_metadata(options.rate) | {"annotations": annotations}
                 meta_file.write(json.dumps(fields, indent=1).encode())
     print(f"Wrote {count} bursts of {length} samples to {data}")

@@ -11,11 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from ...errors import ModelError, SettingError
-from ...files import refuse_existing
 from ...tiling import IMAGE, KEY, OUTPUT, ImageMetadata, ImageModel
 from ..descent import descend, place
 from ..exporting import TOLERANCE, trace, write_checked
-from ..pipeline import training_on
+from ..pipeline import check_output, finishing, training_on
 from .network import EncoderDecoder
 from .recipe import ImageRecipe
 from .windows import windowed_loss
@@ -34,7 +33,7 @@ def train_on_windows(
     Under torchrun the processes share each batch; the first writes the model and returns it.
     """
     output, task = Path(output), recipe.build_task()
-    refuse_existing(output)
+    check_output(output)
     torch.manual_seed(recipe.seed)
     network = recipe.build_network(task)
     if any(np.remainder(task.window, network.stride)):
@@ -55,7 +54,9 @@ def train_on_windows(
         return None
     settings = task.settings | recipe.settings
     metadata = ImageMetadata(recipe.task, network.stride, margin, settings, recipe.training_keys())
-    return export_image_model(network, output, metadata)
+    with finishing(output) as draft:
+        export_image_model(network, draft, metadata)
+    return ImageModel(output)
 
 
 def export_image_model(network: EncoderDecoder, path: Path, metadata: ImageMetadata) -> ImageModel:
