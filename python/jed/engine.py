@@ -165,6 +165,9 @@ class Engine:
             if reason is None:
                 continue
             end = self._origin + self._tuner.inputs_for(self._frames.position)
+            if end <= self._start:  # a replay of samples that earlier decisions cover
+                self._begin(self._start)
+                continue
             decisions.append(self._decision(end, reason))
             self._lookahead.note(self._seen)
             self._go_on(end)
