@@ -6,16 +6,19 @@ test_robustness.py runs a few of each. For a long run: python tests/fuzzing.py 5
 import json
 import random
 import re
+import struct
 import sys
 import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
+import pmt
 import soundfile
 from gnuradio import jed
 from gnuradio.jed.datasets import Split, open_dataset
 from gnuradio.jed.metadata import Metadata
+from gnuradio.jed.recordings.merging import merge
 from gnuradio.jed.recordings.names import read_name
 from gnuradio.jed.rules import as_rule, parse_rule
 from gnuradio.jed.spatial.tables import read_columns
@@ -49,16 +52,18 @@ META = {
         "core:sample_rate": 1e6,
         "core:offset": 0,
         "core:num_channels": 1,
+        "core:extensions": [{"name": "a"}],
     },
     "captures": [
         {"core:sample_start": 0, "core:frequency": 1e8, "core:datetime": "2027-01-02T03:04:05Z"},
-        {"core:sample_start": 300, "core:header_bytes": 8},
+        {"core:sample_start": 300, "core:header_bytes": 8, "core:global_index": 300},
     ],
     "annotations": [
         {
             "core:sample_start": 5,
             "core:sample_count": 90,
             "core:label": "a",
+            "core:generator": "gr_jed scan",
             "core:freq_lower_edge": 1e8,
             "core:freq_upper_edge": 1.001e8,
         }
@@ -86,6 +91,27 @@ def read_whole(path):
     for first, _ in recording.chunks(0, 10**5):
         recording.anchor_at(first).time_at(first)
     recording.annotations()
+    if stored := recording.sigmf:
+        signal = jed.Signal(start=9, count=80, label="a", confidence=1, center=0.1, bandwidth=0.1)
+        merge(path, stored.meta, jed.open_recording(path, frequency=5), [signal], is_own=False)
+
+
+def recorders_files(wav):
+    """Headers that SDR programs write, with a few samples each."""
+    auxi = b"auxi" + struct.pack("<I8H16xI", 36, 2027, 1, 6, 2, 3, 4, 5, 0, 10**8)
+    header = {"version": 0, "rx_rate": 1e6, "size": 8, "type": 5, "cplx": True}
+    header = pmt.to_pmt(header)
+    for key, value in {
+        "rx_time": pmt.make_tuple(pmt.from_uint64(10**9), pmt.from_double(0.5)),
+        "strt": pmt.from_uint64(150),
+        "bytes": pmt.from_uint64(64),
+    }.items():
+        header = pmt.dict_add(header, pmt.intern(key), value)
+    return {
+        "auxi.wav": wav[:36] + auxi + wav[36:],
+        "meta.cfile": 3 * (pmt.serialize_str(header) + b"\6" + IQ[:8].tobytes()),
+        "a.sdriq": struct.pack("<IQQI8x", 48_000, 10**8, 10**12, 16) + bytes(range(64)),
+    }
 
 
 def read_table(path):
@@ -116,6 +142,10 @@ def parsers(folder):
     recipes = Path(jed.__file__).parent / "training/recipes"
     texts = {
         "a.sigmf-meta": (json.dumps(META), read_whole),
+        "b.TXT": (
+            "sample_rate=500000\ncenter_frequency=433920000\n",
+            lambda p: read_whole(p.with_suffix(".C16")),
+        ),
         "a.csv": ('Title\nx;y\n1,5;2\n"3";-4.000,25\n', read_table),
         "model.json": (jed.load_model(STORED / "v2.onnx").metadata.to_json(), use_metadata),
         "image.json": (
@@ -136,6 +166,8 @@ def parsers(folder):
     binary = {name: (folder / name).read_bytes() for name in ("a.wav", "a.npy")} | {
         "kiwi.wav": kiwi
     }
+    binary |= recorders_files(binary["a.wav"])
+    (folder / "b.C16").write_bytes(bytes(64))
     return {
         **{name: (good.encode(), read, False) for name, (good, read) in texts.items()},
         **{name: (good, read_whole, True) for name, good in binary.items()},

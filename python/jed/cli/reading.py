@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ..errors import SettingError
+from ..errors import SettingError, naming
 from .options import number, whole_number
 
 if TYPE_CHECKING:
@@ -67,12 +68,16 @@ def feed(
 ) -> Iterator[Result]:
     from tqdm import tqdm
 
+    from ..clipping import ClippingMeter
+
+    meter, has_clipped = ClippingMeter(recording.full_scale, recording.is_real), False
     # It shows only on a terminal.
     hidden = None if progress else True
     with tqdm(
         total=count, unit="S", unit_scale=True, delay=PROGRESS_AFTER_S, leave=False, disable=hidden
     ) as bar:
         for first, chunk in recording.chunks(consumer.position, count):
+            has_clipped = has_clipped or _warn_of_clipping(recording, meter.push(chunk))
             anchor = recording.anchor_at(first)
             if anchor.start == first:
                 yield from consumer.reset()
@@ -81,5 +86,18 @@ def feed(
             if picture:
                 picture.push(chunk)
             bar.update(len(chunk))
-            sys.stdout.flush()  # a pipe may be live
+            with naming("standard output"):
+                sys.stdout.flush()  # a pipe may be live
+    if not has_clipped:
+        _warn_of_clipping(recording, meter.finish())
     yield from consumer.finish()
+
+
+def _warn_of_clipping(recording: Source, share: float | None) -> bool:
+    if share:
+        warnings.warn(
+            f"{share:.1%} of samples are clipping in a stretch of {recording.name}; "
+            "record with less gain",
+            stacklevel=1,
+        )
+    return bool(share)

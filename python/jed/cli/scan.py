@@ -6,11 +6,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import JedError, SettingError, check_count, describe
 from .options import add_classifier_options, add_scanning_options, make_scanner
@@ -21,6 +19,13 @@ if TYPE_CHECKING:
     from ..wideband.signal import Signal
 
 SORTED_ROWS = 10_000
+FAILURES = (JedError, MemoryError, OSError)
+
+
+class _Result(NamedTuple):
+    signals: list[Signal]
+    sample_rate: float | None = None
+    problem: str | None = None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -54,13 +59,13 @@ def run(options: Namespace) -> None:
     _check_folders(files, options)
     failures = 0
     for file, result in zip(files, _results(files, options), strict=True):
-        if isinstance(result, str):
-            print(f"gr_jed: {result}", file=sys.stderr)
+        if result.signals or not result.problem:
+            if not options.json:
+                print(f"{file}:")
+            _print(result.signals, result.sample_rate, options.json, file=file)
+        if result.problem:
+            print(f"gr_jed: {result.problem}", file=sys.stderr)
             failures += 1
-            continue
-        if not options.json:
-            print(f"{file}:")
-        _print(*result, options.json, file=file)
     if failures:
         raise JedError(f"{failures} of {len(files)} files could not be scanned")
 
@@ -87,29 +92,31 @@ def _check_folders(files: list[str], options: Namespace) -> None:
             raise SettingError(f"{uses} of the files are named {stem}, so {name} would mix them up")
 
 
-def _results(
-    files: list[str], options: Namespace
-) -> Iterator[tuple[list[Signal], float | None] | str]:
+def _results(files: list[str], options: Namespace) -> Iterator[_Result]:
+    scan_one = partial(_scan_one_of_many, options)
     if options.jobs == 1:
-        yield from map(partial(_scan_one_of_many, options), files)
-        return
-    from ..workers import worker_pool
+        return map(scan_one, files)
+    from ..workers import map_in_workers
 
-    with worker_pool(min(options.jobs, len(files))) as pool:
-        yield from pool.imap(partial(_scan_one_of_many, options), files)
+    return map_in_workers(
+        scan_one, files, options.jobs, lambda file, error: _Result([], problem=f"{file}: {error}")
+    )
 
 
-def _scan_one_of_many(options: Namespace, file: str) -> tuple[list[Signal], float | None] | str:
-    """Its signals and its sample rate, or what went wrong."""
+def _scan_one_of_many(options: Namespace, file: str) -> _Result:
     plot, annotate = (
         folder and folder / (Path(file).stem + suffix)
         for folder, suffix in ((options.plot, ".png"), (options.annotate, ".sigmf-meta"))
     )
+    signals: list[Signal] = []
+    rate = None
     try:
         recording, count = open_given(file, options)
-        return list(_scan(file, recording, count, options, plot, annotate)), recording.sample_rate
-    except (JedError, OSError) as error:
-        return describe(error)
+        rate = recording.sample_rate
+        signals.extend(_scan(file, recording, count, options, plot, annotate))
+    except FAILURES as error:
+        return _Result(signals, rate, describe(error))
+    return _Result(signals, rate)
 
 
 def _scan(
@@ -120,26 +127,42 @@ def _scan(
     plot: Path | None,
     annotate: Path | None,
 ) -> Iterator[Signal]:
-    from ..files import optional_output
+    from ..files import atomic_write, check_writable
 
     rate, is_alone = recording.sample_rate, options.jobs == 1
     scanner = make_scanner(options, rate or 1.0, first_sample=options.start)
     picture = new_picture(plot, file, options.start, count) if plot else None
-    kept: list[Signal] = []
-    with ExitStack() as outputs:
-        png = outputs.enter_context(optional_output(plot))
-        if annotate:
-            from ..recordings.annotating import annotating
+    if plot:
+        check_writable(plot)
+    if annotate:
+        from ..recordings.annotating import Annotator
 
-            add_annotation = outputs.enter_context(annotating(recording, annotate))
-        for signal in feed(recording, scanner, count, picture, is_alone):
-            if annotate:
-                add_annotation(signal)
-            if len(kept) < MOST_PLOTTED:
-                kept.append(signal)
-            yield signal
-        if picture and png:
-            picture.save(png, kept, rate, recording.is_real, Path(file).name)
+        annotator = Annotator(recording, annotate)
+    kept: list[Signal] = []
+    for signal in feed(recording, scanner, count, picture, is_alone):
+        if annotate or len(kept) < MOST_PLOTTED:
+            kept.append(signal)
+        yield signal
+    if annotate:
+        annotator.write(kept)
+    if picture and plot:
+        with atomic_write(plot) as png:
+            picture.save(png, kept[:MOST_PLOTTED], rate, recording.is_real, Path(file).name)
+
+
+def _batches(signals: Iterable[Signal], size: int) -> Iterator[list[Signal]]:
+    """What was found is given even if the scan then fails, as when an output cannot be written."""
+    batch: list[Signal] = []
+    try:
+        for signal in signals:
+            batch.append(signal)
+            if len(batch) == size:
+                yield batch
+                batch = []
+    except FAILURES:
+        yield batch
+        raise
+    yield batch
 
 
 def _print(
@@ -152,9 +175,9 @@ def _print(
     from ..decision import to_json
     from ..table import Table, write_line
 
-    table, signals = Table(rate), iter(signals)
+    table = Table(rate)
     # Signals come as they end, and are put in the order of their starts a batch at a time.
-    while batch := list(islice(signals, 1 if is_live else SORTED_ROWS)):
+    for batch in _batches(signals, 1 if is_live else SORTED_ROWS):
         for signal in sorted(batch, key=lambda each: (each.start, each.center)):
             if as_json:
                 write_line(to_json(({"file": file} if file else {}) | vars(signal)))

@@ -3,57 +3,76 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..decision import iso_time
-from ..errors import SettingError
-from ..files import atomic_write, refuse_existing
+from ..errors import SettingError, naming
+from ..files import atomic_write, check_writable, locked, refuse_existing
 from . import SIGMF_PAIR
 from .archive import Stretch
+from .captures import Fields, reading_metadata
+from .merging import merge
 from .raw import RawRecording
 from .recording import Recording, Source
-from .sigmf import EXTENSION, Fields, new_metadata
+from .sigmf import new_metadata
 
 if TYPE_CHECKING:
     from ..wideband.signal import Signal
 
-GENERATOR = "gr_jed scan"
 COPIED_BYTES = 1 << 22
 
 
-@contextmanager
-def annotating(recording: Source, output: Path) -> Iterator[Callable[[Signal], None]]:
-    """Give a function that takes each signal, and write `output` when the block is left.
+class Annotator:
+    """Checks at once that `output` can take a recording's signals, and writes them after the scan.
 
     Unless `output` is the recording's own metadata, the samples are put beside it: as a link if
     SigMF can describe them where they are, and otherwise as a copy.
     """
-    if not isinstance(recording, Recording):
-        raise SettingError("annotations need a file, and a pipe's samples are not kept")
-    if output.suffix.lower() not in SIGMF_PAIR:
-        output = output.with_name(output.name + SIGMF_PAIR[0])
-    output = output if output.suffix.lower() == SIGMF_PAIR[0] else output.with_suffix(SIGMF_PAIR[0])
-    stored = recording.sigmf
-    is_own = stored is not None and output.exists() and output.samefile(stored.path)
-    meta, source = (deepcopy(stored.meta), stored.data) if stored else _described(recording)
-    data = output.with_name(meta["global"].get("core:dataset") or output.stem + SIGMF_PAIR[1])
-    is_in_place = is_own or (source is not None and data.exists() and data.samefile(source.path))
-    refuse_existing(*[output] * (not is_own), *[data] * (not is_in_place))
-    if recording.sample_rate:
-        meta["global"].setdefault("core:sample_rate", recording.sample_rate)
 
-    added: list[Fields] = []
-    offset = stored.offset if stored else 0
-    with atomic_write(output.resolve()) as file:
-        yield lambda signal: added.append(_annotation(signal, offset, recording.sample_rate))
-        if not is_in_place:
-            _put_samples(recording, source, data)
-        for piece in json.JSONEncoder(indent=1).iterencode(_with(meta, added)):
-            file.write(piece.encode())
+    def __init__(self, recording: Source, output: Path) -> None:
+        if not isinstance(recording, Recording):
+            raise SettingError("annotations need a file, and a pipe's samples are not kept")
+        if output.suffix.lower() not in SIGMF_PAIR:
+            output = output.parent / (output.name + SIGMF_PAIR[0])
+        elif output.suffix.lower() != SIGMF_PAIR[0]:
+            output = output.with_suffix(SIGMF_PAIR[0])
+        self._recording, self._output, stored = recording, output, recording.sigmf
+        self._is_own = stored is not None and output.exists() and output.samefile(stored.path)
+        self._meta, self._source = (stored.meta, stored.data) if stored else _described(recording)
+        self._meta_path = stored.path if stored else output
+        name = self._meta["global"].get("core:dataset") or output.stem + SIGMF_PAIR[1]
+        self._data = output.with_name(name)
+        if self._is_own and output.is_symlink():
+            self._output = output.resolve()
+        if not self._is_own:
+            refuse_existing(output, *[self._data] * (not self._has_samples()))
+        check_writable(self._output)
+        self._merged(deepcopy(self._meta), [])
+
+    def write(self, signals: list[Signal]) -> None:
+        if self._is_own:
+            # The user or another scan may have saved it since it was first read.
+            with locked(self._output) as text:
+                with reading_metadata(self._output):
+                    meta = json.loads(text)
+                with atomic_write(self._output) as file:
+                    file.writelines(self._merged(meta, signals))
+            return
+        with atomic_write(self._output, replace=False) as file:
+            file.writelines(self._merged(deepcopy(self._meta), signals))
+            file.flush()  # a full disk then leaves no samples without their metadata
+            if not self._has_samples():
+                _put_samples(self._recording, self._source, self._data)
+
+    def _has_samples(self) -> bool:
+        return bool(self._source and self._data.exists() and self._data.samefile(self._source.path))
+
+    def _merged(self, meta: Fields, signals: list[Signal]) -> Iterator[bytes]:
+        merge(self._meta_path, meta, self._recording, signals, self._is_own)
+        return (piece.encode() for piece in json.JSONEncoder(indent=1).iterencode(meta))
 
 
 def _described(recording: Recording) -> tuple[Fields, Stretch | None]:
@@ -71,9 +90,10 @@ def _described(recording: Recording) -> tuple[Fields, Stretch | None]:
 
 def _put_samples(recording: Recording, source: Stretch | None, data: Path) -> None:
     if source and not source.temporary and source.size == source.path.stat().st_size:
-        data.symlink_to(source.path.resolve())
+        with naming(data):
+            data.symlink_to(source.path.resolve())
         return
-    with atomic_write(data) as file:
+    with atomic_write(data, replace=False) as file:
         if source is None:
             for _, chunk in recording.chunks():
                 file.write(chunk.tobytes())
@@ -82,42 +102,3 @@ def _put_samples(recording: Recording, source: Stretch | None, data: Path) -> No
             stored.seek(source.offset)
             for at in range(0, source.size, COPIED_BYTES):
                 file.write(stored.read(min(COPIED_BYTES, source.size - at)))
-
-
-def _annotation(signal: Signal, offset: int, sample_rate: float | None) -> Fields:
-    fields = {
-        "core:sample_start": signal.start + offset,
-        "core:sample_count": signal.count,
-        "core:label": signal.label,
-        "core:generator": GENERATOR,
-        "jed:confidence": signal.confidence,
-        "jed:snr_db": signal.snr_db,
-    }
-    middle = signal.center if signal.frequency is None else signal.frequency
-    # Edges are in Hz, so without a rate there are none.
-    if sample_rate and middle is not None and signal.bandwidth:
-        fields["core:freq_lower_edge"] = middle - signal.bandwidth / 2
-        fields["core:freq_upper_edge"] = middle + signal.bandwidth / 2
-        fields["jed:symbol_rate"] = signal.symbol_rate
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _with(meta: Fields, added: list[Fields]) -> Fields:
-    """Nothing is removed, since the user may have corrected an earlier scan, or added twice."""
-    annotations = meta.get("annotations") or []
-    known = {_place(each) for each in annotations if each.get("core:generator") == GENERATOR}
-    annotations += [each for each in added if _place(each) not in known]
-    meta["annotations"] = sorted(annotations, key=lambda each: each.get("core:sample_start") or 0)
-    extensions = meta["global"].get("core:extensions") or []
-    if not any(each.get("name") == EXTENSION["name"] for each in extensions):
-        meta["global"]["core:extensions"] = [*extensions, EXTENSION]
-    return meta
-
-
-def _place(annotation: Fields) -> str:
-    return repr(
-        [
-            annotation.get(f"core:{key}")
-            for key in ("sample_start", "sample_count", "freq_lower_edge")
-        ]
-    )

@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from ..errors import RecordingError
+from ..errors import RecordingError, naming
 
 LARGEST_METADATA = 1 << 30  # bytes
 
@@ -71,8 +71,9 @@ class Archive:
         if member.size > shutil.disk_usage(tempfile.gettempdir()).free:
             raise RecordingError(f"{tempfile.gettempdir()} has no room to unpack {self._path}")
         copy = tempfile.NamedTemporaryFile()  # noqa: SIM115 (the recording keeps it open)
-        shutil.copyfileobj(file, copy)
-        copy.flush()
+        with naming(f"unpacking {self._path} in {tempfile.gettempdir()}"):
+            shutil.copyfileobj(file, copy)
+            copy.flush()
         return Stretch(Path(copy.name), 0, member.size, copy)
 
 

@@ -21,9 +21,14 @@ class Pipe(Source):
 
     def __init__(self, path: Path, part_type: str) -> None:
         self.path, self._type = path, np.dtype(part_type)
+        self.full_scale = None if self._type.kind == "f" else 1.0
         self._is_standard = str(path) == STANDARD_INPUT
         if self._is_standard and sys.stdin.isatty():
             raise RecordingError("standard input is a terminal; pipe samples into it")
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self._is_standard else str(self.path)
 
     def count_from(self, start: int, count: int | None = None) -> int | None:
         check_count("start", start, 0)
@@ -32,7 +37,6 @@ class Pipe(Source):
         return count
 
     def chunks(self, start: int = 0, count: int | None = None) -> Iterator[tuple[int, Samples]]:
-        name = "standard input" if self._is_standard else self.path
         size, at, held = 2 * self._type.itemsize, 0, b""
         end = start + (self.count_from(start, count) or 1 << 62)
         with open(
@@ -50,8 +54,8 @@ class Pipe(Source):
                         decode(stored).view(np.complex64)[max(0, start - first) :],
                     )
         if not at:
-            raise RecordingError(f"{name} holds no samples")
+            raise RecordingError(f"{self.name} holds no samples")
         if at <= start:
-            raise SettingError(f"start is {start}, but {name} has only {at} samples")
+            raise SettingError(f"start is {start}, but {self.name} has only {at} samples")
         if held:
-            warn_of_partial_sample(name)
+            warn_of_partial_sample(self.name)

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import RecordingError
-from .recording import Recording
+from ..errors import RecordingError, naming
+from .number_type import other_type
+from .recording import PROBES, Recording
 
+PROBE_BYTES = 8192
 RAW_FORMATS = {
     "cf32": "<f4",
     "cs16": "<i2",
@@ -20,6 +22,7 @@ RAW_FORMATS = {
     "cf64": "<f8",
     "cs32": "<i4",
     "cu16": "<u2",
+    "cu32": "<u4",
 }
 EXTENSIONS = {
     **{f".{name}": name for name in RAW_FORMATS},
@@ -39,7 +42,8 @@ EXTENSIONS = {
 class RawRecording(Recording):
     """`runs` are the first byte and the size of each stretch of samples; None is the whole file.
 
-    A sample has `parts` numbers, of which those in the slice `wanted` are read.
+    A sample has `parts` numbers, of which those in the slice `wanted` are read. `gain` is for
+    integers that do not fill their type.
     """
 
     def __init__(
@@ -49,7 +53,9 @@ class RawRecording(Recording):
         runs: Sequence[tuple[int, int]] | None = None,
         parts: int = 2,
         wanted: slice = slice(0, 2),
+        gain: float = 1,
     ) -> None:
+        self._gain = gain
         self._type, self._parts, self._wanted = np.dtype(part_type), parts, wanted
         self._sample_bytes = parts * self._type.itemsize
         self._offsets, sizes = (
@@ -58,20 +64,37 @@ class RawRecording(Recording):
         counts, extra = np.divmod(np.maximum(sizes, 0), self._sample_bytes)
         self._firsts = np.r_[0, counts.cumsum()]
         super().__init__(path, int(self._firsts[-1]), len(range(parts)[wanted]) == 1)
-        if extra.any():
-            warn_of_partial_sample(path)
+        self.full_scale = None if self._type.kind == "f" else 1.0
+        self.has_partial_sample = bool(extra.any())
 
     @property
     def datatype(self) -> str | None:
         """SigMF's name for the file's type, if it holds I and Q and nothing else."""
         if self.is_real or self.length * self._sample_bytes != self.path.stat().st_size:
             return None
-        return f"c{self._type.kind}{8 * self._type.itemsize}" + "_le" * (self._type.itemsize > 1)
+        return sigmf_datatype(self._type)
+
+    def wrong_type(self) -> tuple[str, str] | None:
+        """The format that it was opened as and the one that it looks like, if they differ."""
+        if self._parts > len(range(self._parts)[self._wanted]):
+            return None  # channels need not be alike
+        count = min(self.length, -(-PROBE_BYTES // self._sample_bytes))
+        starts = np.linspace(0, self.length - count, min(PROBES, self.length // count), dtype=int)
+        starts -= starts % 8  # so that a probe starts at a whole sample of any type
+        found = other_type([self._read_bytes(start, count) for start in starts], self._type)
+        return None if found is None else (_format_name(self._type), _format_name(found))
 
     def _read_parts(self, start: int, count: int) -> NDArray[np.float32]:
+        stored = self._read_bytes(start, count).view(self._type).reshape(-1, self._parts)
+        return self._decode(stored[:, self._wanted])
+
+    def _decode(self, stored: NDArray) -> NDArray[np.float32]:
+        return decode(stored, self._gain)
+
+    def _read_bytes(self, start: int, count: int) -> NDArray[np.uint8]:
         stored = np.empty(count * self._sample_bytes, np.uint8)
         run, at = int(np.searchsorted(self._firsts, start, "right")) - 1, start
-        with self.path.open("rb", buffering=0) as file:
+        with naming(self.path), self.path.open("rb", buffering=0) as file:
             while at < start + count and run < len(self._offsets):
                 end = min(start + count, int(self._firsts[run + 1]))
                 file.seek(self._offsets[run] + (at - self._firsts[run]) * self._sample_bytes)
@@ -83,22 +106,31 @@ class RawRecording(Recording):
                 run, at = run + 1, end
         if at < start + count:
             raise RecordingError(f"{self.path} ends before sample {start + count}")
-        return decode(stored.view(self._type).reshape(-1, self._parts)[:, self._wanted])
+        return stored
+
+
+def sigmf_datatype(part_type: str | np.dtype) -> str:
+    kind = np.dtype(part_type)
+    return f"c{kind.kind}{8 * kind.itemsize}" + "_le" * (kind.itemsize > 1)
+
+
+def _format_name(part_type: np.dtype) -> str:
+    return f"c{part_type.kind.replace('i', 's')}{8 * part_type.itemsize}"
 
 
 def warn_of_partial_sample(source: object) -> None:
     warnings.warn(f"{source} ends in a partial sample, which is left out", stacklevel=2)
 
 
-def decode(stored: NDArray) -> NDArray[np.float32]:
+def decode(stored: NDArray, gain: float = 1) -> NDArray[np.float32]:
     """Scale stored numbers so that an integer's full scale is 1."""
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         parts = np.ascontiguousarray(stored, np.float32)
     if stored.dtype.kind in "iu":
         limits = np.iinfo(stored.dtype)
         if stored.dtype.kind == "u":
             parts -= limits.max / 2
-        parts *= 2 / (limits.max - limits.min + 1)
+        parts *= 2 * gain / (limits.max - limits.min + 1)
     return parts
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     from .archive import Stretch
 
 CHUNK_SAMPLES = 1 << 18
+LARGEST_PART = 1e30
 PROBES, PROBE_SAMPLES = 16, 4096
+EARLIEST_S, LATEST_S = 1e8, 1e11  # a radio's clock that was never set counts from 0
 HILBERT_REACH = 1024  # samples either way; flat from 0.1% of the sample rate up
 
 
@@ -36,12 +39,11 @@ class Annotation:
 
 @dataclass(frozen=True)
 class StoredMetadata:
-    """A SigMF recording's metadata as it was read, and the index that it gives the first sample."""
+    """A SigMF recording's metadata as it was read."""
 
     path: Path
     meta: dict[str, Any]
     data: Stretch
-    offset: int
 
 
 class Source:
@@ -49,10 +51,18 @@ class Source:
 
     path: Path
     sample_rate: float | None = None
+    sigmf: StoredMetadata | None = None
     is_real = False
     is_live = False
+    full_scale: float | None = None
+    """The level at which its format clips. Floats have none."""
     anchors: tuple[Anchor, ...] = (Anchor(),)
     """One for each stretch that does not continue the one before, as after a retune."""
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return str(self.sigmf.path if self.sigmf else self.path)
 
     @property
     def breaks(self) -> tuple[int, ...]:
@@ -76,23 +86,24 @@ class Recording(Source):
     """A file of `length` samples, which can be read in any order."""
 
     annotations: Callable[[], list[Annotation]] = list
-    sigmf: StoredMetadata | None = None
+    is_sound_file = False
 
     def __init__(self, path: Path, length: int, is_real: bool) -> None:
         if length < 1:
             raise RecordingError(f"{path} holds no samples")
         self.path, self.length, self.is_real = path, length, is_real
 
-    def notice_audio(self, is_stereo: bool) -> None:
+    def notice_audio(self) -> None:
         """Read it as real if Q only repeats I, or is empty beside sound that has no low end."""
         if self.is_real:
             return
         count = min(self.length, PROBE_SAMPLES)
         starts = np.unique(np.linspace(0, self.length - count, PROBES, dtype=int))
         i, q = np.stack([self._read_parts(start, count) for start in starts]).transpose(2, 0, 1)
+        i, q = _finite(i), _finite(q)
         if q.any():
-            self.is_real = is_stereo and np.array_equal(i, q)
-        elif i.any() and np.isfinite(i).all():
+            self.is_real = self.is_sound_file and np.array_equal(i, q)
+        elif i.any():
             # Baseband BPSK, AM or OOK may have no Q either, but they fill the band at 0 Hz.
             density = (np.abs(np.fft.rfft(i * np.hanning(count))) ** 2).sum(0)
             self.is_real = bool(density[2 : 3 + count // 200].mean() < 0.03 * density.mean())
@@ -103,7 +114,7 @@ class Recording(Source):
             return self._read_parts(start, count).view(np.complex64).reshape(-1)
         first, end = start - HILBERT_REACH, start + count + HILBERT_REACH
         inside = self._read_parts(max(first, 0), min(end, self.length) - max(first, 0))[:, 0]
-        inside = np.nan_to_num(inside, posinf=0, neginf=0)
+        inside = _finite(inside)
         return _analytic(np.pad(inside, (max(-first, 0), max(end - self.length, 0))))
 
     def count_from(self, start: int, count: int | None = None) -> int:
@@ -126,6 +137,16 @@ class Recording(Source):
     def _read_parts(self, start: int, count: int) -> NDArray[np.float32]:
         """Return [count, 2] for I and Q, or [count, 1 or more] with a real signal first."""
         raise NotImplementedError
+
+
+def unix_time(seconds: float) -> datetime | None:
+    is_set = EARLIEST_S < seconds < LATEST_S
+    return datetime.fromtimestamp(seconds, timezone.utc) if is_set else None
+
+
+def _finite(parts: NDArray[np.float32]) -> NDArray[np.float32]:
+    """With zero for NaN and for anything that would overflow a filter."""
+    return np.where(np.abs(parts) < LARGEST_PART, parts, np.float32(0))
 
 
 def _analytic(real: NDArray[np.float32]) -> NDArray[np.complex64]:

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ...errors import JedError, check_count
 from ...files import atomic_write
 from ...model import load_model
-from ...workers import worker_pool
+from ...workers import map_in_workers
 from ..pipeline import train
 from . import experiments
 from .experiments import Results
@@ -26,20 +26,17 @@ def run_study(preset: Preset, folder: Path, jobs: int = 1, device: str = "auto")
     claim_folder(preset, folder)
 
     candidates = sorted(preset.candidates(), key=lambda each: -each.length)
-    with worker_pool(jobs) as pool:
-        done = pool.imap_unordered(partial(_network, preset, folder, device), candidates)
-        networks = list(tqdm(done, "networks", len(candidates)))
-        networks.sort(key=lambda each: (each["scenario"], each["length"], each["number"]))
-        best: dict[str, dict[int, Results]] = {scenario: {} for scenario in preset.lengths}
-        for each in sorted(networks, key=lambda each: (each["length"], each["validation"])):
-            best[each["scenario"]][each["length"]] = each
+    done = map_in_workers(partial(_network, preset, folder, device), candidates, jobs)
+    networks = list(tqdm(done, "networks", len(candidates)))
+    networks.sort(key=lambda each: (each["scenario"], each["length"], each["number"]))
+    best: dict[str, dict[int, Results]] = {scenario: {} for scenario in preset.lengths}
+    for each in sorted(networks, key=lambda each: (each["length"], each["validation"])):
+        best[each["scenario"]][each["length"]] = each
 
-        ends = {
-            scenario: [found[min(found)], found[max(found)]] for scenario, found in best.items()
-        }
-        tasks = [(experiments.measure_stopping, each["name"]) for each in ends["nuisance"]]
-        tasks.append((experiments.measure_softmax, ends["symbol"][1]["name"]))
-        *stopping, softmax = pool.starmap(partial(_experiment, preset, folder), tasks)
+    ends = {scenario: [found[min(found)], found[max(found)]] for scenario, found in best.items()}
+    tasks = [(experiments.measure_stopping, each["name"]) for each in ends["nuisance"]]
+    tasks.append((experiments.measure_softmax, ends["symbol"][1]["name"]))
+    *stopping, softmax = map_in_workers(partial(_experiment, preset, folder), tasks, jobs)
     return {
         "preset": asdict(preset),
         "bound": kept(folder / "bound.json", partial(experiments.measure_bound, preset)),
@@ -81,9 +78,8 @@ def _network(preset: Preset, folder: Path, device: str, candidate: Candidate) ->
     return kept(path.with_suffix(".json"), measure)
 
 
-def _experiment(
-    preset: Preset, folder: Path, measure: Callable[..., Results], name: str
-) -> Results:
+def _experiment(preset: Preset, folder: Path, task: tuple[Callable[..., Results], str]) -> Results:
+    measure, name = task
     path = folder / "networks" / f"{name}.onnx"
     result = path.with_suffix(f".{measure.__name__.removeprefix('measure_')}.json")
     return kept(result, lambda: measure(preset, load_model(path)))
