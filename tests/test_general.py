@@ -306,3 +306,11 @@ def test_clicks_are_not_taken_for_a_cyclic_prefix():
     for index in (11, 20, 53):
         iq = jed.generate(scenario, 1, 1_000_000, seed=1, first=index).iq[0]
         assert {each.label for each in jed.classify(iq)} <= {"noise", "unknown"}
+
+
+@pytest.mark.parametrize("labels", [(*LABELS, "doorbell"), ("mine", "doorbell")])
+def test_decisions_are_pooled_by_their_own_labels_whatever_the_model(labels):
+    probabilities = dict.fromkeys(labels, 0.001) | {"doorbell": 1.001 - 0.001 * len(labels)}
+    fields = {"label": "doorbell", "confidence": probabilities["doorbell"], "reason": "rule"}
+    decisions = [jed.Decision(at, 500, probabilities=probabilities, **fields) for at in (0, 500)]
+    assert [(row.label, row.count) for row in jed.pool_bursts(decisions)] == [("doorbell", 1000)]

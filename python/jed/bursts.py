@@ -46,10 +46,14 @@ def pool_bursts(
     labels: Iterable[str] | str | None = None,
 ) -> Iterator[Burst]:
     """Yield each burst once it is over. `model` and `labels` are those that made the decisions."""
-    pooler = BurstPooler(Naming(load_model(model).metadata, labels))
+    metadata, pooler = load_model(model).metadata, None
     for decision in decisions:
+        # The decisions know their own labels, even if they are of another model than was given.
+        pooler = pooler or BurstPooler(
+            Naming(replace(metadata, labels=tuple(decision.probabilities)), labels)
+        )
         yield from pooler.push(decision)
-    yield from pooler.finish()
+    yield from pooler.finish() if pooler else ()
 
 
 class BurstPooler:
