@@ -105,15 +105,16 @@ inputs:
 outputs:
 - domain: stream
   dtype: complex
-- label: probabilities
+# A hidden port keeps its number, so this one is the baseband if there are no probabilities.
+- label: extra
   domain: stream
-  dtype: float
-  vlen: ${ label_count if model == 'file' else 21 if model == 'general' else 5 }
-  hide: ${ probabilities != 'True' }
+  dtype: ${ 'float' if probabilities == 'True' else 'complex' }
+  vlen: ${ 1 if probabilities != 'True' else label_count if model == 'file' else 21 if model == 'general' else 5 }
+  hide: ${ probabilities != 'True' and baseband != 'True' }
 - label: baseband
   domain: stream
   dtype: complex
-  hide: ${ baseband != 'True' }
+  hide: ${ probabilities != 'True' or baseband != 'True' }
 - domain: message
   id: decisions
   optional: true
@@ -164,6 +165,6 @@ documentation: |-
 
   A new observation starts at the tags rx_freq, rx_rate and rx_time, at the Burst Tag, after rx_eob, at any message on "reset", and, with the general model, when a burst starts or ends. Retuning a Soapy source by a callback makes no tag, so send a message then.
 
-  Hold-off skips samples between observations, to save processor time. Tag Position "First sample" suits routing to a demodulator. The probabilities output is one vector a sample; split it with Vector to Streams for a time sink. The baseband output is what the model saw, centred and resampled, with each observation tagged on its first sample.
+  Hold-off skips samples between observations, to save processor time. Tag Position "First sample" suits routing to a demodulator. The probabilities output is one vector a sample; split it with Vector to Streams for a time sink. The baseband output is what the model saw, centred and resampled, with each observation tagged on its first sample. The port "extra" is the probabilities if they are on, and otherwise the baseband.
 
 file_format: 1

@@ -49,7 +49,7 @@ templates:
   make: jed.router(${labels}, ${min_confidence}, ${hysteresis}, lead=${lead}, max_delay=${max_delay})
 
 documentation: |-
-  Sends each burst to the output for its label, in the order of Labels, and everything else to "reject". Every sample goes to exactly one output, with its tags. Connect it straight after a JED Classifier, or after that block's baseband output.
+  Sends each burst to the output for its label, in the order of Labels, and everything else to "reject". Every sample goes to exactly one output, with its tags, and every output gets rx_rate and rx_freq. A label that the classifier's model lacks is refused when the flowgraph starts. Connect it straight after a JED Classifier, or after that block's baseband output.
 
   A decision under Least Confidence does not count. Within a burst, it takes Hysteresis decisions in a row to move to another output, and the move is made from the first of them.
 

@@ -47,6 +47,7 @@ templates:
   callbacks:
   # Companion would rewrite a keyword that is also the name of a variable.
   - "update(**{'sample_rate': ${sample_rate}, 'sensitivity': ${sensitivity}, 'labels': ${labels}})"
+  - "update(**{'model': ${model}})"
 
 documentation: |-
   Finds every signal in the stream, cuts it out and names it.

@@ -46,6 +46,17 @@ public:
         d_remaining = 0;
     }
 
+    // What was unread is gone after a stop or a lock, so the next sample must begin a burst.
+    bool stop() override
+    {
+        const std::lock_guard lock(d_mutex);
+        d_remaining = 0;
+        // Or the next run would take this run's size for a limit, and log to standard output.
+        if (max_output_buffer(0) >= min_output_buffer(0))
+            set_max_output_buffer(0, -1);
+        return true;
+    }
+
     int work(int count, gr_vector_const_void_star&, gr_vector_void_star& outputs) override
     {
         const std::lock_guard lock(d_mutex);

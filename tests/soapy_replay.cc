@@ -2,12 +2,14 @@
 // A SoapySDR driver, "jedreplay", that plays the cf32 file named by JED_REPLAY_FILE over and over,
 // with an overflow each time round. As a real radio does, it also overflows if it is not read for a
 // while. After the round JED_REPLAY_RETUNE it is 1 MHz higher, and after JED_REPLAY_STALL silent.
-// It says on standard error how it was set.
+// Like an RTL-SDR, it takes whole ppm and forgets them when it is tuned. Its rate and frequency are
+// rounded down to multiples of JED_REPLAY_STEP. It says on standard error how it was set.
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
 #include <SoapySDR/Registry.hpp>
 
 #include <chrono>
+#include <cmath>
 #include <complex>
 #include <cstdlib>
 #include <fstream>
@@ -20,10 +22,16 @@ namespace
 using clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds buffered(250);
 
-int round_of(const char* variable)
+int number_in(const char* variable)
 {
     const char* text = std::getenv(variable);
     return text ? std::atoi(text) : -1;
+}
+
+double stepped(double wanted)
+{
+    const int step = number_in("JED_REPLAY_STEP");
+    return step > 0 ? step * std::floor(wanted / step) : wanted;
 }
 
 class replay final : public SoapySDR::Device
@@ -36,18 +44,29 @@ public:
     }
     SoapySDR::RangeList getSampleRateRange(int, size_t) const override { return {{1, 1e9}}; }
     SoapySDR::Range getGainRange(int, size_t) const override { return {0, 50}; }
-    void setSampleRate(int, size_t, double rate) override { d_rate = rate; }
+    void setSampleRate(int, size_t, double rate) override { d_rate = stepped(rate); }
     double getSampleRate(int, size_t) const override { return d_rate; }
 
     void setFrequency(int, size_t, double frequency, const SoapySDR::Kwargs&) override
     {
-        std::cerr << "replay: frequency " << std::fixed << (d_frequency = frequency) << "\n";
+        std::cerr << "replay: frequency " << std::fixed << (d_frequency = stepped(frequency))
+                  << "\n";
+        d_ppm = 0;
     }
+    bool hasFrequencyCorrection(int, size_t) const override { return true; }
+    void setFrequencyCorrection(int, size_t, double ppm) override { d_ppm = static_cast<int>(ppm); }
+    double getFrequencyCorrection(int, size_t) const override { return d_ppm; }
     double getFrequency(int, size_t) const override { return d_frequency; }
-    SoapySDR::RangeList getFrequencyRange(int, size_t) const override { return {{0, 6e9}}; }
+    SoapySDR::RangeList getFrequencyRange(int, size_t) const override { return {{24e6, 1764e6}}; }
     void setGain(int, size_t, double gain) override
     {
         std::cerr << "replay: gain " << gain << "\n";
+    }
+    std::vector<std::string> listGains(int, size_t) const override { return {"LNA", "VGA"}; }
+    SoapySDR::Range getGainRange(int, size_t, const std::string&) const override { return {0, 25}; }
+    void setGain(int, size_t, const std::string& name, double gain) override
+    {
+        std::cerr << "replay: gain " << name << " " << gain << "\n";
     }
     std::vector<std::string> listAntennas(int, size_t) const override { return {"RX", "HF"}; }
     void setAntenna(int, size_t, const std::string& name) override
@@ -68,6 +87,7 @@ public:
     SoapySDR::Stream* setupStream(int, const std::string&, const std::vector<size_t>&,
                                   const SoapySDR::Kwargs&) override
     {
+        std::cerr << "replay: ppm " << d_ppm << "\n";
         return reinterpret_cast<SoapySDR::Stream*>(this);
     }
 
@@ -75,7 +95,7 @@ public:
                    long) override
     {
         flags = 0;
-        if (d_round == round_of("JED_REPLAY_STALL")) {
+        if (d_round == number_in("JED_REPLAY_STALL")) {
             std::this_thread::sleep_for(std::chrono::milliseconds(100));
             return SOAPY_SDR_TIMEOUT;
         }
@@ -94,7 +114,7 @@ public:
         if (count == 0) {
             d_file.clear();
             d_file.seekg(0);
-            if (++d_round == round_of("JED_REPLAY_RETUNE"))
+            if (++d_round == number_in("JED_REPLAY_RETUNE"))
                 d_frequency += 1e6;
             return SOAPY_SDR_OVERFLOW;
         }
@@ -106,7 +126,7 @@ public:
 private:
     std::ifstream d_file{std::getenv("JED_REPLAY_FILE"), std::ios::binary};
     double d_rate = 1e6, d_frequency = 0;
-    int d_round = 0;
+    int d_round = 0, d_ppm = 0;
     clock::time_point d_due;
 };
 

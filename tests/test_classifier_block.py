@@ -1,12 +1,11 @@
 import gc
-import time
 from functools import partial
 
 import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr, jed
-from support import assert_same_decisions, burst, bursts, run_chain, tag, tagged
+from support import assert_same_decisions, burst, bursts, run_chain, tag, tagged, wait_until
 
 # Its frames are the input's own samples, which makes exact counts easy to state.
 classifier = partial(jed.classifier, model="nuisance")
@@ -31,13 +30,6 @@ def through(iq, tags=(), buffer=None, **settings):
 
 def spans(decisions):
     return [(each["start"], each["count"], each["reason"]) for each in decisions]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 @pytest.mark.parametrize("buffer", [1, 1009, 1_000_000])

@@ -8,10 +8,12 @@ import sys
 import threading
 from collections import Counter
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
 import soundfile
+import yaml
 from gnuradio.jed.model import SHIPPED
 from support import ROOT, SHARED, burst, needs_shared, scene
 
@@ -172,6 +174,56 @@ def test_routed_bursts_give_every_payload_to_stock_demodulators(compiled, enviro
 def test_embedded_block_and_headless_script(compiled, environment):
     for script in (compiled("embedded_classifier"), ROOT / "examples/headless.py"):
         assert len(re.findall("[BQ]PSK", output_of(environment, script))) == 10
+
+
+def test_every_combination_of_optional_ports_compiles_and_runs(grcc, environment, tmp_path):
+    made, connections = [], []
+
+    def add(kind, **parameters):
+        made.append({"name": f"b{len(made)}", "id": kind, "parameters": parameters, "states": {}})
+        return made[-1]["name"]
+
+    def source():
+        head = add("blocks_head", num_items="5000")
+        connections.append([add("jed_signal_source"), "0", head, "0"])
+        return head
+
+    def wire(block, stream_types, message_ports, after=None):
+        connections.append([after or source(), "0", block, "0"])
+        for port, (kind, length) in enumerate(stream_types):
+            sink = add("blocks_null_sink", type=kind, vlen=str(length))
+            connections.append([block, str(port), sink, "0"])
+        for port in message_ports:
+            connections.append([block, port, add("blocks_message_debug"), "print"])
+
+    def subsets(*ports):
+        return [list(filter(None, each)) for each in product(*[(None, port) for port in ports])]
+
+    plain, vector = ("complex", 1), ("float", 21)
+    for probabilities, baseband, ports in product(
+        (False, True), (False, True), subsets("decisions")
+    ):
+        flags = {"probabilities": str(probabilities), "baseband": str(baseband)}
+        classifier = add("jed_classifier", sample_rate="1", **flags)
+        wire(classifier, [plain] + [vector] * probabilities + [plain] * baseband, ports)
+    for ports in subsets("starts", "signals"):
+        scanner = add("jed_scanner", sample_rate="1")
+        wire(scanner, [], ports)
+    for ports in subsets("truth", "decision", "score"):
+        wire(add("jed_scorer"), [], ports, classifier)
+    for labels in (["BPSK"], ["BPSK", "QPSK", "FSK"]):
+        wire(add("jed_router", labels=repr(labels)), [plain] * (len(labels) + 1), [], classifier)
+    for block in (classifier, scanner):
+        sender = add("jed_scorer")
+        wire(sender, [], [])
+        connections.append([sender, "score", block, "reset"])
+    options = {"id": "ports", "generate_options": "no_gui", "run_options": "run"}
+    flowgraph = {"options": {"parameters": options, "states": {}}, "metadata": {"file_format": 1}}
+    text = yaml.safe_dump(flowgraph | {"blocks": made, "connections": connections})
+    (tmp_path / "ports.grc").write_text(text)
+    result = grcc(tmp_path / "ports.grc")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert output_of(environment, tmp_path / "ports.py").count("(reason . end)") >= 4
 
 
 def test_companion_refuses_an_impossible_setting(grcc, tmp_path):

@@ -2,15 +2,18 @@
 
 import json
 import os
+import re
+import select
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
 
 import pytest
-from support import burst, scene
+from support import burst, scene, wait_until
 
 BURSTS = [
     (200_000, 24_000, "QPSK", 0.2, 20),
@@ -88,9 +91,9 @@ def test_a_steady_signal_is_one_event_even_when_the_model_cannot_keep_up(live):
 def test_events_are_flushed_and_a_signal_ends_it_cleanly(live, how):
     settings = (
         "--gain",
-        21,
+        "VGA=7.5,21",
         "--ppm",
-        50,
+        50.5,
         "--antenna",
         "HF",
         "--setting",
@@ -116,8 +119,42 @@ def test_events_are_flushed_and_a_signal_ends_it_cleanly(live, how):
         "heartbeat",
     ]
     assert "433.92 MHz" in output
-    for said in ("gain 21", "antenna HF", "biastee true", "frequency 433598320.0"):
+    for said in ("gain 21.000000\nreplay: gain VGA 7.5", "antenna HF", "biastee true"):
         assert said in errors
+    dial, ppm = (
+        float(re.search(f"replay: {name} (.*)", errors)[1]) for name in ("frequency", "ppm")
+    )
+    assert dial * (1 + (50.5 - ppm) / 1e6) == pytest.approx(433.62e6, abs=20)
+
+
+@pytest.mark.parametrize(("frequency", "middle"), [(433.92e6, 433.3e6), (24.25e6, 24.5e6)])
+def test_the_rate_and_frequency_that_the_driver_took_are_used(live, frequency, middle):
+    rate = 2.1e6  # for 2.4M, in steps of 700 kHz
+    settings = {"samples_per_symbol": 50, "carrier_offset": (frequency - middle) / rate}
+    iq = 0.1 * burst(400_000, modulations="QPSK", snr_db=30, **settings)
+    process = live(iq, "--json", "--freq", frequency, "--bandwidth", "60k", step=700_000)
+    first = json.loads(process.stdout.readline())
+    process.terminate()
+    errors = process.communicate(timeout=30)[1]
+    assert (first["label"], first["frequency"]) == ("QPSK", pytest.approx(frequency, abs=2000))
+    assert first["symbol_rate"] == pytest.approx(rate / 50, rel=0.01)
+    assert "runs at 2100000 samples a second" in errors
+
+
+def test_sigterm_ends_it_when_nothing_reads_its_output(live):
+    with live(0.1 * burst(100_000), "--json", "--decisions", "--heartbeat", "0.01") as process:
+        try:
+            wait_until(lambda: select.select([process.stdout], [], [], 0)[0])
+            # Fill the pipe from its other end, so that the next event must wait.
+            pipe = os.open(f"/proc/self/fd/{process.stdout.fileno()}", os.O_WRONLY | os.O_NONBLOCK)
+            with suppress(BlockingIOError):
+                while os.write(pipe, b"\n"):
+                    pass
+            os.close(pipe)
+            process.terminate()
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize(
@@ -125,6 +162,10 @@ def test_events_are_flushed_and_a_signal_ends_it_cleanly(live, how):
     [
         ("--agc", "no automatic gain"),
         ("--gain 99", "gain must be from 0 to 50"),
+        ("--gain IF=3", "no gain stage 'IF'; choose from LNA, VGA"),
+        ("--gain LNA=26", "LNA gain must be from 0 to 25"),
+        ("--gain LNA", "DB or STAGE=DB"),
+        ("--freq 2.4G", "2400 MHz is outside its range, 24 to 1764 MHz"),
         ("--antenna VHF", "choose from RX, HF"),
         ("--setting biastee", "KEY=VALUE"),
         ("--setting colour=red", "colour"),

@@ -167,6 +167,31 @@ def test_samples_are_never_held_past_the_longest_delay():
     assert held[-1] == 1000 and router.nitems_written(2) == 10**6
 
 
+@pytest.mark.parametrize("label", ["GFSK", "unknown"])
+def test_a_label_that_the_model_lacks_is_refused_at_the_start(label):
+    flowgraph, router = gr.top_block(), jed.router(["BPSK", label])
+    flowgraph.connect(jed.signal_source(), jed.classifier(), router)
+    for port in range(3):
+        flowgraph.connect((router, port), blocks.null_sink(gr.sizeof_gr_complex))
+    with pytest.raises(jed.JedError, match=f"label '{label}'; choose from .*QPSK"):
+        jed.run(flowgraph)
+
+
+def test_every_output_learns_the_rate_and_the_latest_frequency():
+    labels = ["noise", "BPSK", "QPSK", "BPSK"]
+    iq = np.concatenate([burst(4000, modulations=each, snr_db=20) for each in labels])
+    tags = [tag(at, "burst") for at in range(0, 16_000, 4000)]
+    tags += [tag(0, "rx_rate", 1e6), tag(0, "rx_freq", 1e8), tag(8000, "rx_freq", 2e8)]
+    source, classifier = blocks.vector_source_c(iq, tags=tags), jed.classifier(burst_tag="burst")
+    sinks = route(source, jed.router(["BPSK", "QPSK"]), classifier)
+    assert [tagged(sink, "rx_rate") for sink in sinks] == 3 * [[(0, 1e6)]]
+    assert [tagged(sink, "rx_freq") for sink in sinks] == [
+        [(0, 1e8), (4000, 2e8)],
+        [(0, 2e8)],
+        [(0, 1e8)],
+    ]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -19,7 +19,8 @@ class Routes:
         self, labels: Iterable[str] | str, min_confidence: float, hysteresis: int, lead: int
     ) -> None:
         words = labels.replace(",", " ").split() if isinstance(labels, str) else list(labels)
-        self._outputs = {str(word).lower(): number for number, word in enumerate(words)}
+        self.labels = [str(word) for word in words]
+        self._outputs = {label.lower(): number for number, label in enumerate(self.labels)}
         if not words or len(self._outputs) < len(words):
             raise SettingError(f"labels must be one or more different names, not {labels!r}")
         check_range("min_confidence", min_confidence, 0, 1)

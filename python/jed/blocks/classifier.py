@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 import pmt
-from gnuradio import gr
 
 from ..anchor import Anchor
 from ..decision import Decision
 from ..engine import Engine
 from ..model import DEFAULT_MODEL, Model, Samples, load_model
 from ..rules import Rule
-from .base import WORK_CALLED_PRODUCE, Block
+from .base import WORK_CALLED_PRODUCE, Block, updated
 from .cuts import RESET_TAGS, at_given_rate, cuts_in
 from .messages import DECISION_TAG, anchor_after, to_pmt
 from .queues import ProbabilityTrace, SampleQueue
@@ -27,6 +26,7 @@ DECISIONS_PORT, RESET_PORT = pmt.intern("decisions"), pmt.intern("reset")
 # Without input for this long, held samples are let go.
 LAST_SAMPLE_WAIT_S = 0.01
 OBSERVATION_WAIT_S = 1.0
+CHANGEABLE = ("rule", "labels", "holdoff", "sample_rate", "center", "bandwidth", "symbol_rate")
 
 
 class classifier(Block):
@@ -72,25 +72,24 @@ class classifier(Block):
             "jed_classifier", [np.complex64], outputs + [np.complex64] * bool(baseband)
         )
         self._baseband_port = len(outputs) if baseband else None
-        if baseband:
-            self.set_tag_propagation_policy(gr.TPP_DONT)  # input tags have no place on the baseband
         self.labels = loaded.labels
-        self._settings: dict[str, Any] = {
+        settings = {
             "model": loaded,
             "rule": rule,
             "sample_rate": sample_rate,
             "center": center,
             "bandwidth": bandwidth,
             "symbol_rate": symbol_rate,
-            "labels": labels,
             "holdoff": holdoff,
             "once": once_per_burst,
         }
+        self._settings = updated(settings, {"labels": labels}, CHANGEABLE)
         self._reset_keys = {*RESET_TAGS, burst_tag}
         self._tag_start, self._on_decision = tag_start, on_decision
         self._traces = probabilities
         self._lock = threading.Lock()
         self._reset_asked: str | None = None
+        self._is_awaited = False
         self.begin_stream()
 
         self.message_port_register_out(DECISIONS_PORT)
@@ -104,18 +103,24 @@ class classifier(Block):
     def update(self, **settings: Any) -> None:
         """Change `rule`, `labels`, `holdoff` or the tuning, and start a new observation."""
         with self._lock:
-            changed = {**self._settings, **settings, "model": self._settings["model"]}
+            changed = updated(self._settings, settings, CHANGEABLE)
             Engine(**changed)  # so that a bad setting is refused here and not in the flowgraph
             self._settings, self._reset_asked = changed, self._reset_asked or "update"
 
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if self._written < self._engine.position or self._baseband else 1]
+    def check_flowgraph(self) -> None:
+        # stop() is too late for the readers of tags and messages, so a silence ends the input.
+        self._is_awaited = not pmt.is_null(self.message_subscribers(DECISIONS_PORT)) or any(
+            block.waits_for_decisions for block in self.cohort.blocks
+        )
+
+    def holds_output(self) -> bool:
+        return self._written < self._engine.position or bool(self._baseband)
 
     def step(self, input_items: list[Samples], output_items: list[Any]) -> int:
         # Input waits while an output is backed up, so what is held stays bounded.
         room = len(output_items[0]) - max(self._released - self._written, len(self._baseband))
         if room > 0 and len(input_items[0]):
-            self._take(input_items[0][:room])
+            self.read_input(input_items[0][:room])
         elif self._released == self._written and not self._baseband:
             self._wait()
         count = self._give(output_items)
@@ -132,7 +137,15 @@ class classifier(Block):
         self._held, self._baseband = SampleQueue(), SampleQueue()
         self._anchor = Anchor()
         self._engine = self._new_engine(0)
-        self._released = self._written = 0
+        self._released = self._written = self._tuned_count = 0
+
+    def report_pending(self) -> None:
+        if self._is_observing():
+            self._close(is_reset=False)
+        self._released = self._engine.position
+
+    def _is_observing(self) -> bool:
+        return self._engine.settled < self._engine.position
 
     def _new_engine(self, first_sample: int) -> Engine:
         on_frames = self._trace.put if self._trace else None
@@ -141,7 +154,7 @@ class classifier(Block):
             **self._settings, first_sample=first_sample, keep_tuned=keep_tuned, on_frames=on_frames
         )
 
-    def _take(self, samples: Samples) -> None:
+    def take_samples(self, samples: Samples, tags: list[Any], first: int) -> None:
         with self._lock:
             asked, self._reset_asked = self._reset_asked, None
         if asked:
@@ -151,20 +164,17 @@ class classifier(Block):
             self._set_anchor(
                 replace(self._anchor, frequency=None) if asked == "message" else self._anchor
             )
-        tags = self.get_tags_in_window(0, 0, len(samples))
-        if self._baseband_port is not None:
-            self._pass_on(tags)
-        engine, first = self._engine, self._engine.position
+        engine, start = self._engine, self._engine.position
+        self._pass_on(tags, start - first)
         ended = False
-        for (at, is_reset), said in cuts_in(tags, self.nitems_read(0), self._reset_keys):
-            self._report(engine.push(samples[engine.position - first : at]))
+        for (at, is_reset), said in cuts_in(tags, first, self._reset_keys):
+            self._report(engine.push(samples[engine.position - start : at]))
             self._close(is_reset)
             if said.keys() & RESET_TAGS:
-                self._set_anchor(anchor_after(said, first + at, self._anchor))
+                self._set_anchor(anchor_after(said, start + at, self._anchor))
             ended = at == len(samples)
-        self._report(engine.push(samples[engine.position - first :]))
+        self._report(engine.push(samples[engine.position - start :]))
         self._held.put(samples)
-        self.take_input(len(samples))
         # The newest sample stays back, since a reset on the next one would put a tag on it.
         newest = engine.position - (not ended)
         self._released = max(self._released, engine.settled if self._tag_start else newest)
@@ -173,18 +183,20 @@ class classifier(Block):
         self._anchor = anchor
         self._engine.anchor = at_given_rate(anchor, self._settings["sample_rate"])
 
-    def _pass_on(self, tags: list[Any]) -> None:
-        shift = self.nitems_written(0) - self._written + self._engine.position - self.nitems_read(0)
-        for port in range(self._baseband_port or 0):
+    def _pass_on(self, tags: list[Any], to_position: int) -> None:
+        for outlet in self.outlets[: 1 + bool(self._traces)]:  # they have no place on the baseband
+            shift = outlet.position - self._written + to_position
             for tag in tags:
-                self.add_item_tag(port, tag.offset + shift, tag.key, tag.value, tag.srcid)
+                outlet.tag(tag.offset + shift, tag.key, tag.value, tag.srcid)
 
     def _wait(self) -> None:
-        if not self.has_waited(OBSERVATION_WAIT_S if self._tag_start else LAST_SAMPLE_WAIT_S):
-            return
-        if self._tag_start:
-            self._close(is_reset=False)
-        self._released = self._engine.position
+        if self._tag_start or (self._is_awaited and self._is_observing()):
+            # A Throttle at a low rate pauses for seconds between its long chunks.
+            usual = 0 if self._tag_start else 2 * self.last_pause
+            if self.has_waited(max(OBSERVATION_WAIT_S, usual)):
+                self.report_pending()
+        elif self.has_waited(LAST_SAMPLE_WAIT_S):
+            self._released = self._engine.position
 
     def _close(self, is_reset: bool) -> None:
         self._report(self._engine.reset() if is_reset else self._engine.finish())
@@ -194,23 +206,28 @@ class classifier(Block):
     def _report(self, decisions: list[Decision]) -> None:
         if not decisions:
             return
-        # Each lookup on a Python block is a slow detour through its gateway.
-        written, add_tag, publish = self.nitems_written(0), self.add_item_tag, self.message_port_pub
+        shift = self.outlets[0].position - self._written
         for decision in decisions:
             value = to_pmt(decision)
             at = decision.start if self._tag_start else decision.start + decision.count - 1
-            add_tag(0, written + max(0, at - self._written), DECISION_TAG, value)
-            publish(DECISIONS_PORT, value)
+            at = max(at, self._written)
+            self._tag(0, at + shift, value, at - decision.start)
+            self.gateway.message_port_pub(DECISIONS_PORT, value)
             if self._on_decision:
                 self._on_decision(decision)
         if self._baseband_port is not None and self._engine.tuned is not None:
             for decision, tuned in zip(decisions, self._engine.tuned, strict=True):
-                start = self.nitems_written(self._baseband_port) + len(self._baseband)
+                offset = self.outlets[self._baseband_port].position + len(self._baseband)
                 if len(tuned):
-                    value = to_pmt(replace(decision, start=start, count=len(tuned)))
-                    add_tag(self._baseband_port, start, DECISION_TAG, value)
+                    value = to_pmt(replace(decision, start=self._tuned_count, count=len(tuned)))
+                    self._tag(self._baseband_port, offset, value, 0)
                     self._baseband.put(tuned)
+                    self._tuned_count += len(tuned)
             self._engine.tuned.clear()
+
+    def _tag(self, port: int, offset: int, value: Any, after_start: int) -> None:
+        # Offsets restart at unlock() and `start` does not, so `srcid` says where the start lies.
+        self.outlets[port].tag(offset, DECISION_TAG, value, pmt.from_long(after_start))
 
     def _give(self, output_items: list[Any]) -> int:
         count = min(self._released - self._written, len(output_items[0]))

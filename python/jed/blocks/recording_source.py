@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from os import PathLike
 from typing import Any
 
@@ -11,6 +12,10 @@ import pmt
 from ..recordings import open_recording
 from .base import WORK_DONE, Block
 from .messages import RX_EOB, RX_FREQ, RX_RATE, RX_TIME, time_to_pmt
+
+# A stock block's buffer holds more than this, and a reader's history may never be read.
+FEW_ITEMS = 4096
+STALL_S = 0.5
 
 
 class recording_source(Block):
@@ -44,33 +49,51 @@ class recording_source(Block):
         self._first, self._end = int(start), int(start) + self.recording.count_from(start, count)
         self._ends, self._repeat = {*self.recording.breaks, self._end}, repeat
         super().__init__("jed_recording_source", [], [np.complex64])
-        self.begin_stream()
+        self._seek(self._first)
 
     def begin_stream(self) -> None:
-        self._chunks = self.recording.chunks(self._first, self._end - self._first)
-        self._at, self._chunk = self._first, np.empty(0, np.complex64)
+        """Go on from the first sample that a stop left unread, or else from the beginning."""
+        played = self._at - self._first - self.outlets[0].saved_count
+        is_over = self.is_finished() and not self.outlets[0].saved_count
+        self._seek(self._first + (0 if is_over else played % (self._end - self._first)))
+
+    def _seek(self, start: int) -> None:
+        self._chunks = self.recording.chunks(start, self._end - start)
+        self._at = self._start = start
+        self._chunk = np.empty(0, np.complex64)
+        self._unread, self._read_at = 0, 0.0
 
     def step(self, input_items: list[Any], output_items: list[Any]) -> int:
-        written = self.nitems_written(0)
+        outlet = self.outlets[0]
+        written = outlet.position
         if not len(self._chunk):
             if self._at == self._end:
                 if not self._repeat:
-                    return WORK_DONE
-                self.begin_stream()
+                    return 0 if self._is_being_read() else WORK_DONE
+                self._seek(self._first)
             self._at, self._chunk = next(self._chunks)
-            if self._at == self._first or self._at in self._ends:
+            if self._at == self._start or self._at in self._ends:
                 self._tag_capture(written)
         count = min(len(self._chunk), len(output_items[0]))
         output_items[0][:count], self._chunk = self._chunk[:count], self._chunk[count:]
         self._at += count
         if self._at in self._ends:
-            self.add_item_tag(0, written + count - 1, RX_EOB, pmt.PMT_T)
+            outlet.tag(written + count - 1, RX_EOB, pmt.PMT_T)
         return count
+
+    def _is_being_read(self) -> bool:
+        """A block that has ended hears of no lock, and so could not save its long buffer."""
+        if (unread := self.outlets[0].unread()) <= FEW_ITEMS:
+            return False
+        if unread != self._unread:
+            self._unread, self._read_at = unread, time.monotonic()
+        time.sleep(0.001)
+        return time.monotonic() - self._read_at < STALL_S
 
     def _tag_capture(self, offset: int) -> None:
         anchor = self.recording.anchor_at(self._at)
         for key, number in ((RX_RATE, anchor.sample_rate), (RX_FREQ, anchor.frequency)):
             if number is not None:
-                self.add_item_tag(0, offset, key, pmt.from_double(number))
-        if time := anchor.time_at(self._at):
-            self.add_item_tag(0, offset, RX_TIME, time_to_pmt(time))
+                self.outlets[0].tag(offset, key, pmt.from_double(number))
+        if when := anchor.time_at(self._at):
+            self.outlets[0].tag(offset, RX_TIME, time_to_pmt(when))

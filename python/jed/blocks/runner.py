@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import signal
 import threading
-from typing import TYPE_CHECKING
 
 from gnuradio import gr
 
-if TYPE_CHECKING:
-    from .base import Block
+from .base import Block, every_block
 
 POLL_S = 0.05
 
@@ -17,7 +16,8 @@ POLL_S = 0.05
 def run(flowgraph: gr.top_block, *blocks: Block) -> None:
     """Run until the flowgraph ends, from the main thread.
 
-    Raises what stopped any of `blocks`, or KeyboardInterrupt after SIGINT or SIGTERM.
+    Raises what stopped any of `blocks`, or any other of our blocks in the flowgraph, or
+    KeyboardInterrupt after SIGINT or SIGTERM.
     """
     caught: list[int] = []
     handlers = {
@@ -26,17 +26,21 @@ def run(flowgraph: gr.top_block, *blocks: Block) -> None:
     }
     try:
         flowgraph.start()
+        names = {end.rpartition(":")[0] for end in re.split("->|\n", flowgraph.edge_list())}
+        blocks += tuple(block for block in every_block if block.alias() in names)
         waiter = threading.Thread(target=flowgraph.wait)
         waiter.start()
         while waiter.is_alive():
-            if caught or any(block.error for block in blocks):
+            if caught or any(block.error is not None for block in blocks):
                 flowgraph.stop()
             waiter.join(POLL_S)
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
     for block in blocks:
-        if block.error:
-            raise block.error
+        if block.error is not None:
+            # Its traceback refers to the flowgraph, which the block would then keep alive.
+            error, block.error = block.error, None
+            raise error
     if caught:
         raise KeyboardInterrupt

@@ -17,13 +17,14 @@ from ..rules import Rule
 from ..table import Table
 from ..wideband.scanner import Scanner
 from ..wideband.signal import Signal
-from .base import Block
+from .base import Block, updated
 from .cuts import RESET_TAGS, at_given_rate, cuts_in
 from .messages import anchor_after, signal_to_pmt
 
 SIGNALS_PORT, STARTS_PORT, RESET_PORT = map(pmt.intern, ("signals", "starts", "reset"))
 END_WAIT_S = 1.0
 LISTED = 14
+CHANGEABLE = ("sample_rate", "sensitivity", "model", "rule", "labels", "detector")
 
 
 class scanner(Block):
@@ -31,7 +32,8 @@ class scanner(Block):
 
     Each signal goes out on the port `starts` as soon as it is named, and whole on `signals` once
     it has ended. Every signal is ended by the tags `rx_freq`, `rx_rate`, `rx_time` and `rx_eob`,
-    by any message on the port `reset`, and by a second without input.
+    by any message on the port `reset`, by a second without input, and when the flowgraph stops
+    or is locked.
 
     Args:
         sample_rate, sensitivity, model, rule, labels, detector: as for `scan`.
@@ -50,17 +52,18 @@ class scanner(Block):
         on_signal: Callable[[Signal], object] | None = None,
     ) -> None:
         super().__init__("jed_scanner", [np.complex64], [])
-        self._settings: dict[str, Any] = {
+        settings = {
             "sample_rate": sample_rate,
             "sensitivity": sensitivity,
             "model": model,
             "rule": rule,
-            "labels": labels,
             "detector": detector,
             "may_lag": True,
         }
+        self._settings = updated(settings, {"labels": labels}, CHANGEABLE)
         self._on_signal = on_signal
         self._asked: deque[str] = deque()
+        self._left_unread = 0
         self.begin_stream()
         for port in (SIGNALS_PORT, STARTS_PORT):
             self.message_port_register_out(port)
@@ -73,7 +76,7 @@ class scanner(Block):
 
     def update(self, **settings: Any) -> None:
         """Change any setting. Signals that are going on end, and are found again."""
-        changed = self._settings | settings
+        changed = updated(self._settings, settings, CHANGEABLE)
         Scanner(**changed)  # so that a bad setting is refused here and not in the flowgraph
         self._settings = changed
         self._asked.append("update")
@@ -90,35 +93,50 @@ class scanner(Block):
 
     def begin_stream(self) -> None:
         self._anchor, self._ended = Anchor(), deque[Signal](maxlen=LISTED)
+        self._reported_to = 0
         self._scanner = Scanner(**self._settings, on_start=self._announce)
 
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [1]
-
     def step(self, input_items: list[Samples], output_items: list[Any]) -> int:
-        # The newest sample is left unread, or this would never be called once the input has ended.
-        samples, first = input_items[0], self.nitems_read(0)
-        seen = self._scanner.position - first
-        if seen == len(samples):
-            if self.has_waited(END_WAIT_S):
-                self._report(self._scanner.finish())
-                self.take_input(seen)
-            return 0
-        while self._asked:
-            self._start_afresh(self._asked.popleft())
-        has_ended = False
-        for (at, _), said in cuts_in(self.get_tags_in_window(0, seen, len(samples)), first):
-            self._report(self._scanner.push(samples[self._scanner.position - first : at]))
-            self._report(self._scanner.finish())
-            if said.keys() & RESET_TAGS:
-                self._set_anchor(anchor_after(said, first + at, self._anchor))
-            has_ended = at == len(samples)
-        self._report(self._scanner.push(samples[self._scanner.position - first :]))
-        self.take_input(len(samples) - (not has_ended))
+        # The newest sample is left unread, so that there is a call once the input has ended. By
+        # the time of stop(), the blocks that listen to the ports have been told to finish.
+        samples = input_items[0]
+        if len(samples) > self._left_unread:
+            self.read_input(samples, self._left_unread, 1)
+            self._left_unread = 1
+        elif self.has_waited(END_WAIT_S):
+            self.report_pending()
+        if self._reported_to == self._scanner.position:
+            self._consume_newest()
         return 0
 
-    def _start_afresh(self, cause: str) -> None:
+    def stop(self) -> bool:
+        self._consume_newest()
+        super().stop()
+        # The block may outlive its flowgraph, and a new scanner has no threads and little memory.
+        self._guarded(self._start_afresh, "stop")
+        return True
+
+    def take_samples(self, samples: Samples, tags: list[Any], first: int) -> None:
+        while self._asked:
+            self._start_afresh(self._asked.popleft())
+        scanner, start = self._scanner, self._scanner.position
+        for (at, _), said in cuts_in(tags, first):
+            self._report(scanner.push(samples[scanner.position - start : at]))
+            self.report_pending()
+            if said.keys() & RESET_TAGS:
+                self._set_anchor(anchor_after(said, start + at, self._anchor))
+        self._report(scanner.push(samples[scanner.position - start :]))
+
+    def report_pending(self) -> None:
         self._report(self._scanner.finish())
+        self._reported_to = self._scanner.position
+
+    def _consume_newest(self) -> None:
+        self.consume(0, self._left_unread)
+        self._left_unread = 0
+
+    def _start_afresh(self, cause: str) -> None:
+        self.report_pending()
         position = self._scanner.position
         self._scanner = Scanner(**self._settings, first_sample=position, on_start=self._announce)
         self._set_anchor(

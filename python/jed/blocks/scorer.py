@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pmt
-from gnuradio import gr
 
+from ..model import Samples
+from .base import Block
 from .messages import DECISION_TAG
 
 TRUTH_TAG = pmt.intern("jed_truth")
@@ -17,7 +18,7 @@ PORTS = [pmt.intern(name) for name in ("truth", "decision", "score")]
 Fields = dict[str, Any]
 
 
-class scorer(gr.sync_block):
+class scorer(Block):
     """Reads `jed_truth` and `jed_decision` tags, and sends a line of text about each pair on the
     ports `truth`, `decision` and `score`, as a pair of the port's name and the text.
 
@@ -37,20 +38,16 @@ class scorer(gr.sync_block):
         mean = self.samples / max(self.decisions, 1)
         return f"{self.right} of {self.decisions} right, after a mean of {mean:.0f} samples"
 
-    def work(self, input_items: list[Any], output_items: list[Any]) -> int:
-        count = len(input_items[0])
-        tags = [
-            tag
-            for key in (TRUTH_TAG, DECISION_TAG)
-            for tag in self.get_tags_in_window(0, 0, count, key)
-        ]
-        # The sort is stable, so a truth comes before a decision on the same sample.
-        for tag in sorted(tags, key=lambda tag: tag.offset):
+    def begin_stream(self) -> None:
+        self._truth = None
+
+    def take_samples(self, samples: Samples, tags: list[Any], first: int) -> None:
+        # A truth comes before a decision on the same sample.
+        for tag in sorted(tags, key=lambda tag: (tag.offset, pmt.eq(tag.key, DECISION_TAG))):
             if pmt.eq(tag.key, TRUTH_TAG):
                 self._truth = pmt.to_python(tag.value)
-            elif self._truth:
+            elif self._truth and pmt.eq(tag.key, DECISION_TAG):
                 self._score(self._truth, pmt.to_python(tag.value))
-        return count
 
     def _score(self, truth: Fields, decision: Fields) -> None:
         self.decisions += 1

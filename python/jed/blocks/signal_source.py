@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _blocks
-from ..errors import check_count
+from ..errors import SettingError, check_count
 from ..synthesis import Scenario
 
 
@@ -30,6 +30,8 @@ class signal_source(_blocks.signal_source):
     def update(self, **settings: Any) -> None:
         """Change the `scenario`, `burst_length` or any setting. A new burst starts at once."""
         length = settings.pop("burst_length", None)
+        if "seed" in settings:
+            raise SettingError("update cannot change the seed")
         if "scenario" in settings:
             settings["preset"] = settings.pop("scenario")
         population = Scenario(**{**self._settings, **settings})

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import select
 import signal
 import sys
+import threading
 import time
 from argparse import ArgumentParser, Namespace
 from datetime import datetime, timezone
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 PIECE_SAMPLES = 1 << 18
 IDLE_S, STALLED_S = 0.02, 5.0
 CLIPPING_SHARE, CLIPPING_WARNINGS_S = 0.001, 60.0
+UNREAD_S = 2.0  # that a full output may hold up the exit after a signal
 DC_CLEARANCE = 1 / 8  # of the sample rate, at least
 
 
@@ -37,7 +40,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--freq", required=True, type=number, metavar="HZ", help="where to listen")
     add("--rate", required=True, type=number, metavar="HZ", help="sample rate")
     gain = parser.add_mutually_exclusive_group().add_argument
-    gain("--gain", type=float, metavar="DB", help="default: automatic, if the device can")
+    gain(
+        "--gain",
+        action="append",
+        default=[],
+        metavar="[STAGE=]DB",
+        help="such as 30, or LNA=24,VGA=20 (default: automatic, if the device can)",
+    )
     gain("--agc", action="store_true", help="insist on automatic gain")
     add("--ppm", type=float, default=0, help="how fast the device's clock is")
     add("--antenna", metavar="NAME", help="default: the driver's choice")
@@ -69,18 +78,19 @@ def run(options: Namespace) -> None:
     caught: list[int] = []
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda number, _: caught.append(number))
-    from ..live.radio import Radio, RadioSettings
+    from ..live.device import Device, DeviceSettings
+    from ..live.radio import Radio
 
+    check_range("the frequency", options.freq, 0, 1e12)
     check_range("heartbeat", options.heartbeat, 0.01, 1e9)
     if options.duration is not None:
         check_range("duration", options.duration, 0.001, 1e10)
-    offset, center = _clear_of_dc(options)
-    _monitor(options, options.rate, center)  # so that a bad setting is refused before any radio
-    wanted = RadioSettings(
+    # So that a bad setting is refused before any radio is opened.
+    _monitor(options, options.rate, _center(options, _dc_offset(options, options.rate)))
+    wanted = DeviceSettings(
         options.device,
-        options.freq - offset,
         options.rate,
-        options.gain,
+        _gains(options.gain),
         options.agc,
         options.ppm,
         options.antenna,
@@ -90,8 +100,13 @@ def run(options: Namespace) -> None:
     sys.stdout.flush()
     with os.fdopen(os.dup(1), "w", buffering=1) as output:
         os.dup2(2, 1)
-        radio = Radio(wanted)
-        monitor = _monitor(options, radio.sample_rate, center)
+        threading.Thread(
+            target=_exit_if_unread, args=(os.dup(output.fileno()), caught), daemon=True
+        ).start()
+        device = Device(wanted)
+        middle = device.tune(options.freq, _dc_offset(options, device.sample_rate))
+        radio = Radio(device, middle)
+        monitor = _monitor(options, device.sample_rate, _center(options, options.freq - middle))
         radio.start()
         try:
             _listen(radio, monitor, _Printer(output, options, radio, monitor), options, caught)
@@ -103,6 +118,14 @@ def run(options: Namespace) -> None:
                     flush=True,
                 )
                 os._exit(1)  # an ordinary exit would wait for its driver
+
+
+def _exit_if_unread(output: int, caught: list[int]) -> None:
+    """A write to a full pipe waits for ever, and Python takes it up again after a signal."""
+    while True:
+        time.sleep(UNREAD_S / 10)
+        if caught and not all(select.select([], [each], [], UNREAD_S)[1] for each in (output, 2)):
+            os._exit(0)
 
 
 def _monitor(options: Namespace, sample_rate: float, center: float | None) -> Listener:
@@ -122,20 +145,35 @@ def _monitor(options: Namespace, sample_rate: float, center: float | None) -> Li
     return ScanMonitor(partial(make_scanner, options, sample_rate))
 
 
-def _clear_of_dc(options: Namespace) -> tuple[float, float | None]:
-    """How far under `freq` to tune, and where the signal is then, if the user has said."""
-    if options.scan:
-        return 0.0, None  # the whole band is wanted, and the scanner ignores the spike
-    width = options.bandwidth or 1.5 * (options.symbol_rate or 0)
-    if options.center is not None and abs(options.center) > width / 2:
-        return 0.0, options.center
+def _width(options: Namespace) -> float:
+    return options.bandwidth or 1.5 * (options.symbol_rate or 0)
+
+
+def _dc_offset(options: Namespace, sample_rate: float) -> float:
+    """How far from `freq` to tune, so that the DC spike is not on the signal."""
+    width = _width(options)
+    if options.scan or (options.center is not None and abs(options.center) > width / 2):
+        return 0.0  # the scanner wants the whole band, and ignores the spike
     # As far as the signal needs, but not into the edge of the stream.
-    offset = max(
-        0.0, min(max(DC_CLEARANCE * options.rate, 0.75 * width), 0.42 * options.rate - width / 2)
-    )
-    offset = offset if offset < options.freq else -offset
-    is_pointed = width or options.center is not None
-    return offset, offset + (options.center or 0) if is_pointed else None
+    needed = max(DC_CLEARANCE * sample_rate, 0.75 * width)
+    return max(0.0, min(needed, 0.42 * sample_rate - width / 2))
+
+
+def _center(options: Namespace, offset: float) -> float | None:
+    """Where the signal is, if the user has said, when `freq` is `offset` above the middle."""
+    is_pointed = _width(options) or options.center is not None
+    return offset + (options.center or 0) if is_pointed else None
+
+
+def _gains(given: list[str]) -> dict[str, float]:
+    gains = {}
+    for each in (each for text in given for each in text.split(",")):
+        stage, _, gain_db = each.rpartition("=")
+        try:
+            gains[stage.strip()] = float(gain_db)
+        except ValueError:
+            raise SettingError(f"write a gain as DB or STAGE=DB, not '{each}'") from None
+    return gains
 
 
 def _settings(given: list[str]) -> dict[str, str]:
@@ -154,7 +192,7 @@ def _listen(
     stop_at = began + (options.duration or float("inf"))
     is_stalled = False
     while not (caught or is_stalled or tap.error) and (now := time.monotonic()) < stop_at:
-        piece = tap.take(PIECE_SAMPLES)
+        piece = tap.next_piece(PIECE_SAMPLES)
         if piece:
             printer.events(monitor.push(piece))
         if not piece or len(piece.samples) < PIECE_SAMPLES // 4:
