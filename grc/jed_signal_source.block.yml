@@ -252,6 +252,36 @@ parameters:
   dtype: raw
   default: None
   hide: ${ 'part' if bits is None else 'none' }
+- id: lead_in
+  label: Lead-in (symbols)
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if lead_in is None else 'none' }
+- id: wander
+  label: Carrier Wander (symbol rates)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if wander is None else 'none' }
+- id: loading
+  label: OFDM Empty Blocks (fraction)
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if loading is None else 'none' }
+- id: spur
+  label: Spur (power)
+  category: Receiver
+  dtype: raw
+  default: None
+  hide: ${ 'part' if spur is None else 'none' }
+- id: tilt
+  label: Tilt (dB)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if tilt is None else 'none' }
 
 outputs:
 - domain: stream
@@ -312,6 +342,11 @@ templates:
         dc_offset=${dc_offset},
         clipping=${clipping},
         bits=${bits},
+        lead_in=${lead_in},
+        wander=${wander},
+        loading=${loading},
+        spur=${spur},
+        tilt=${tilt},
     )
   # Companion would rewrite a keyword that shares its name with a variable.
   callbacks:
@@ -357,6 +392,11 @@ templates:
   - "update(**{'dc_offset': ${dc_offset}})"
   - "update(**{'clipping': ${clipping}})"
   - "update(**{'bits': ${bits}})"
+  - "update(**{'lead_in': ${lead_in}})"
+  - "update(**{'wander': ${wander}})"
+  - "update(**{'loading': ${loading}})"
+  - "update(**{'spur': ${spur}})"
+  - "update(**{'tilt': ${tilt}})"
 
 documentation: |-
   Makes bursts of modulated signal in noise, at a total power of 1. It has no clock of its own, so add a Throttle before a display, and then a small Max Outbuf so that changes show promptly.

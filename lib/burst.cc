@@ -3,6 +3,8 @@
 #include "modulation.h"
 #include "names.h"
 
+#include <algorithm>
+
 namespace gr::jed
 {
 namespace
@@ -36,6 +38,20 @@ burst_truth before_passband(burst_truth truth)
     return truth;
 }
 
+waveform make_waveform(burst_truth truth, random_stream random)
+{
+    const modulation& kind = find_modulation(truth.label);
+    if (truth.lead_in == 0 || kind.keys_lead_in || truth.label == "noise")
+        return kind.make(truth, random);
+    // The carrier covers the signal's start, so the preamble has to last until it ends.
+    truth.onset += truth.lead_in / symbols_per_sample(truth);
+    return [signal = kind.make(truth, random), left = truth.onset](block& out) mutable {
+        signal(out);
+        std::fill_n(out.begin(), static_cast<int>(std::clamp<double>(left, 0, block_size)), 1);
+        left -= block_size;
+    };
+}
+
 } // namespace
 
 burst::burst(const burst_truth& truth, random_stream signal_random, random_stream noise_random)
@@ -52,7 +68,7 @@ burst::burst(const burst_truth& truth, double signal_power, random_stream signal
              random_stream noise_random)
     : d_channel{truth, std::sqrt(signal_power), signal_random.split(), signal_random.split(),
                 signal_random.split()},
-      d_waveform(find_modulation(truth.label).make(truth, signal_random)),
+      d_waveform(make_waveform(truth, signal_random)),
       d_receiver(truth, 1 - signal_power, noise_random)
 {
 }

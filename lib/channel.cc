@@ -4,6 +4,7 @@
 #include "names.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gr::jed
 {
@@ -83,6 +84,34 @@ channel::channel(const burst_truth& truth, double amplitude, random_stream paths
     }
     if (truth.adjacent > 0)
         d_neighbour = make_neighbour(truth, amplitude, neighbour);
+    if (truth.tilt != 0)
+        design_tilt();
+
+    // The walk forgets where it was in 100 to 3000 symbols, and starts anywhere in its range.
+    d_walk_random = paths.split();
+    const double memory = d_walk_random.log_between(100, 3000) / symbols_per_sample(truth);
+    d_walk_pull = 1 - std::exp(-(block_size / memory));
+    d_walk = d_walk_random.normal();
+    d_rough_walk = d_walk + d_walk_random.normal();
+
+    // With no signal, the spur is measured against the noise.
+    if (truth.spur > 0) {
+        const double frequency = paths.between(-0.5, 0.5);
+        d_spur.emplace((amplitude > 0 ? amplitude : 1) * std::sqrt(truth.spur),
+                       paths.between(0, 2 * pi), frequency, 0);
+    }
+}
+
+// A copy in quadrature, late by half of one over the bandwidth, adds at one edge of the band and
+// subtracts at the other.
+void channel::design_tilt()
+{
+    const double width = std::clamp(d_truth.bandwidth, 1e-6, 0.5);
+    d_tilt_delay.resize(static_cast<std::size_t>(0.5 / width));
+    const double ratio = std::pow(10, d_truth.tilt / 10);
+    const double reach = std::sin(pi * width * d_tilt_delay.size());
+    const double depth = std::clamp((ratio - 1) / (ratio + 1) / reach, -1.0, 1.0);
+    d_tilt_weight = {0, static_cast<float>(depth / (1 + std::sqrt(1 - depth * depth)))};
 }
 
 void channel::apply(block& out)
@@ -90,9 +119,13 @@ void channel::apply(block& out)
     if (d_truth.compression > 0)
         compress(out);
     switch_on_and_off(out);
+    if (!d_tilt_delay.empty())
+        tilt(out);
     if (!d_paths.empty())
         add_echoes(out);
-    wander(out);
+    jitter_and_fade(out);
+    if (d_truth.wander > 0)
+        wander(out);
     d_carrier.mix(out);
     d_position += block_size;
     if (d_neighbour) {
@@ -100,6 +133,13 @@ void channel::apply(block& out)
         d_neighbour(other);
         for (std::size_t n = 0; n < block_size; ++n)
             out[n] += other[n];
+    }
+    if (d_spur) {
+        block tone;
+        tone.fill(1);
+        d_spur->mix(tone);
+        for (std::size_t n = 0; n < block_size; ++n)
+            out[n] += tone[n];
     }
 }
 
@@ -136,7 +176,30 @@ void channel::add_echoes(block& out)
     }
 }
 
+void channel::tilt(block& out)
+{
+    const float gain = 1 / std::sqrt(1 + std::norm(d_tilt_weight));
+    for (auto& value : out) {
+        const sample late = std::exchange(d_tilt_delay[d_tilt_at], value);
+        d_tilt_at = (d_tilt_at + 1) % d_tilt_delay.size();
+        value = gain * (value + d_tilt_weight * late);
+    }
+}
+
+// Noise through two equal poles, which is smooth, scaled to a variance of 1.
 void channel::wander(block& out)
+{
+    const double kept = 1 - d_walk_pull, before = d_walk;
+    const double drive = std::sqrt(std::pow(1 - kept * kept, 3) / (1 + kept * kept)) / d_walk_pull;
+    d_rough_walk = kept * d_rough_walk + drive * d_walk_random.normal();
+    d_walk += d_walk_pull * (d_rough_walk - d_walk);
+    const double scale = d_truth.wander * symbols_per_sample(d_truth);
+    oscillator(1, d_walk_phase, scale * before, scale * (d_walk - before) / block_size).mix(out);
+    d_walk_phase =
+        std::remainder(d_walk_phase + pi * scale * (before + d_walk) * block_size, 2 * pi);
+}
+
+void channel::jitter_and_fade(block& out)
 {
     if (d_truth.phase_noise > 0) {
         // A step four times a symbol is as good as one every sample, and far quicker.

@@ -4,6 +4,8 @@
 #include "random.h"
 #include "waveform.h"
 
+#include <optional>
+
 namespace gr::jed
 {
 
@@ -30,6 +32,9 @@ private:
     void compress(block& out) const;
     void switch_on_and_off(block& out);
     void add_echoes(block& out);
+    void design_tilt();
+    void tilt(block& out);
+    void jitter_and_fade(block& out);
     void wander(block& out);
 
     const burst_truth d_truth;
@@ -43,7 +48,15 @@ private:
     samples d_past; ///< A ring, whose size is a power of two.
     std::size_t d_written = 0;
 
+    sample d_tilt_weight;
+    samples d_tilt_delay; ///< A ring.
+    std::size_t d_tilt_at = 0;
+
+    random_stream d_walk_random;
+    double d_walk_pull = 0, d_rough_walk = 0, d_walk = 0, d_walk_phase = 0;
+
     waveform d_neighbour;
+    std::optional<oscillator> d_spur;
 };
 
 } // namespace gr::jed

@@ -13,6 +13,8 @@ struct modulation {
     /// rates.
     std::function<void(burst_truth&, random_stream&)> settle;
     std::function<waveform(const burst_truth&, random_stream)> make;
+    /// Whether `make` sends the lead-in. If not, it is the bare carrier.
+    bool keys_lead_in = false;
 };
 
 /// Throws std::invalid_argument, listing the labels, if there is none such.

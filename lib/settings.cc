@@ -32,9 +32,9 @@ const std::vector<setting>& settings()
         {"pulse", &of::pulse, 0, 6, "its shape",
          {"usual", "rrc", "raised_cosine", "rectangular", "gaussian", "half_sine", "hann"}},
         {"index", &of::index, 0, 100, "FSK index, AM or OOK depth, or FM deviation ratio"},
-        {"keying", &of::keying, 0, 6, "of OOK",
+        {"keying", &of::keying, 0, 7, "of OOK",
          {"usual", "plain", "pulse_width", "pulse_position", "manchester", "morse",
-          "pulse_train"}},
+          "pulse_train", "pulse_distance"}},
         {"chirp", &of::chirp, -10, 10, "how far OOK's carrier slides in a pulse, in symbol rates"},
         {"subcarriers", &of::subcarriers, 0, 8192, "of OFDM"},
         {"cyclic_prefix", &of::cyclic_prefix, 0, 0.5, "of OFDM, as a fraction of its transform"},
@@ -59,6 +59,11 @@ const std::vector<setting>& settings()
         {"dc_offset", &of::dc_offset, 0, 1e3, "amplitude of the DC spike"},
         {"clipping", &of::clipping, 0, 1e3, "level at which I and Q clip"},
         {"bits", &of::bits, 0, 16, "of the converter, whose full scale is clipping, or else 4"},
+        {"lead_in", &of::lead_in, 0, 1e9, "symbols of bare tone that open the burst"},
+        {"wander", &of::wander, 0, 1e3, "RMS of the carrier's slow random walk, in symbol rates"},
+        {"loading", &of::loading, 0, 1, "share of OFDM's resource blocks that are left empty"},
+        {"spur", &of::spur, 0, 1e6, "power of a steady tone anywhere, over the signal's"},
+        {"tilt", &of::tilt, -40, 40, "dB by which the top of the signal's band is above the bottom"},
     };
     // clang-format on
     return all;

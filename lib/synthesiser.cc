@@ -14,16 +14,21 @@ namespace
 {
 
 // Separate streams keep a burst's symbols the same when only its noise is changed.
-enum purpose : std::uint64_t { for_truth, for_symbols, for_noise };
+enum purpose : std::uint64_t { for_truth, for_symbols, for_noise, for_extras };
 
-burst_truth draw_truth(const scenario& population, random_stream random)
+burst_truth draw_truth(const scenario& population, random_stream random, random_stream extras)
 {
     burst_truth truth{};
     truth.label = population.labels()[random.below(population.labels().size())];
+    // The modulation's own draws follow in `random`, so settings from `lead_in` on have a stream
+    // apart, and one more of them changes no seed's samples.
+    random_stream* source = &random;
     for (const auto& entry : settings()) {
+        if (entry.field == &burst_truth::lead_in)
+            source = &extras;
         const distribution& choices = population.distributions().at(entry.name);
-        const auto [low, high] = choices[random.below(choices.size())];
-        const double fraction = random.uniform();
+        const auto [low, high] = choices[source->below(choices.size())];
+        const double fraction = source->uniform();
         truth.*entry.field = low == high ? low : low + fraction * (high - low);
     }
     find_modulation(truth.label).settle(truth, random);
@@ -52,7 +57,8 @@ synthesiser::~synthesiser() = default;
 burst_truth synthesiser::start_burst(const scenario& population, std::uint64_t index)
 {
     state& self = *d_state;
-    const burst_truth truth = draw_truth(population, {self.seed, index, for_truth});
+    const burst_truth truth =
+        draw_truth(population, {self.seed, index, for_truth}, {self.seed, index, for_extras});
     self.current.emplace(truth, random_stream{self.seed, index, for_symbols},
                          random_stream{self.seed, index, for_noise});
     self.unread = 0;

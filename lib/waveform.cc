@@ -32,6 +32,20 @@ waveform shaped(symbol_source source, pulse_table pulse, double rate, double del
     };
 }
 
+symbol_source after_lead_in(symbol_source source, const burst_truth& truth, float level,
+                            std::size_t span)
+{
+    if (truth.lead_in == 0)
+        return source;
+    const double count = truth.onset * symbols_per_sample(truth) + truth.lead_in + span / 2;
+    return [source = std::move(source), level, left = std::llround(count)](samples& out) mutable {
+        if (left-- > 0)
+            out.emplace_back(level);
+        else
+            source(out);
+    };
+}
+
 waveform interpolated(symbol_source source, double rate)
 {
     static const pulse_table flat(raised_cosine, 0.45, pulse_table::unit_area);

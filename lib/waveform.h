@@ -34,6 +34,18 @@ inline double symbols_per_sample(const burst_truth& truth)
 /// Gives each symbol its pulse. `rate` is in symbols a sample, and `delay` in symbols.
 waveform shaped(symbol_source source, pulse_table pulse, double rate, double delay);
 
+/// Holds `level` until the lead-in ends, and then starts `source`. `span` is the pulse's.
+symbol_source after_lead_in(symbol_source source, const burst_truth& truth, float level,
+                            std::size_t span);
+
+/// The truth for a source that `after_lead_in` holds back, which has no muted start to run through.
+inline burst_truth held_back(burst_truth truth)
+{
+    if (truth.lead_in > 0)
+        truth.onset = 0;
+    return truth;
+}
+
 /// Resamples a stream that fills no more than half of its own rate.
 waveform interpolated(symbol_source source, double rate);
 

@@ -226,11 +226,60 @@ def test_any_mix_of_settings_gives_finite_samples_whatever_the_length(seed):
         "adjacent": "0,1", "channel_filter": "0,0:3", "passband": "0,0:3", "bits": "0,0:16",
         "compression": "0,100", "multipath": "0,1", "impulses": "0,0:0.1", "chirp": "-10:10",
         "onset": "0,0:500", "preamble": "0,50", "payload": "scrambled,text,flags",
+        "lead_in": "0,0:50", "wander": "0,0:1000", "loading": "0,0:1,1", "spur": "0,0:9",
+        "tilt": "0,-40:40",
     }  # fmt: skip
     scenario = jed.Scenario("general", modulations=modulations(), **extremes)
     long = jed.generate(scenario, 200, 1337, seed=seed).iq
     assert np.isfinite(long).all()
     assert np.array_equal(jed.generate(scenario, 200, 200, seed=seed).iq, long[:, :200])
+
+
+@pytest.mark.parametrize("label", ["FSK", "OOK", "QPSK"])
+def test_a_lead_in_is_one_bare_tone_from_the_onset(label):
+    settings = {"pulse": "rectangular", "index": 2, "onset": 800, "lead_in": 100}
+    iq = clean(label, 4000, **settings)
+    tone, data = iq[810:1580], iq[1620:1900]
+    assert not iq[:800].any() and abs(tone).min() > 0.99
+    assert np.allclose(abs(frequency(tone)), 1 / 8 if label == "FSK" else 0, atol=1e-3)
+    assert abs(np.diff(data / tone[: len(data)])).max() > 0.2
+
+
+def test_wander_is_slow_and_has_its_rms():
+    walk = frequency(clean("CW", 1_000_000, rate=2, wander=0.05))
+    assert walk.std() == pytest.approx(0.025, rel=0.2)
+    assert np.diff(walk[::8]).std() < 0.1 * walk.std()
+
+
+def test_empty_resource_blocks_keep_their_pilots():
+    settings = {"rate": 2, "subcarriers": 300, "cyclic_prefix": 0.07}
+    for loading, silent in (0, 0), (1, 5 / 7):
+        power = abs(clean("OFDM", loading=loading, **settings)) ** 2
+        assert power.mean() == pytest.approx(1, rel=0.1)
+        assert np.mean(ndimage.maximum_filter1d(power, 9) < 1e-4) == pytest.approx(silent, abs=0.04)
+
+
+def test_ofdm_has_as_many_subcarriers_as_dvb_t():
+    iq = clean("OFDM", 200_000, rate=2, subcarriers=6817, cyclic_prefix=0.25)
+    repeats = abs(np.fft.ifft(abs(np.fft.fft(iq)) ** 2))[5000:20_000]
+    assert 5000 + repeats.argmax() == pytest.approx(2 * 6817, abs=2)
+
+
+def test_a_spur_is_steady_and_has_its_power():
+    before = clean("QPSK", 2000, spur=0.09, onset=5000)
+    assert np.allclose(abs(before), 0.3, atol=1e-3) and frequency(before).std() < 1e-4
+
+
+@pytest.mark.parametrize("tilt", [-10, 6])
+def test_tilt_is_the_ratio_of_the_bands_edges(tilt):
+    gain = density(clean("OFDM", tilt=tilt)) / density(clean("OFDM"))
+    assert 10 * np.log10(gain[128 + 15] / gain[128 - 15]) == pytest.approx(tilt, abs=0.7)
+
+
+def test_pulse_distance_keying_has_long_gaps_and_pauses():
+    is_on = abs(clean("OOK", keying="pulse_distance", pulse="rectangular", index=1)) > 1
+    gaps = np.round(np.diff(np.nonzero(np.diff(is_on.astype(int)) > 0)[0][1:]) / 8) - 1
+    assert set(gaps[gaps < 16]) == {4, 8} and 20 <= gaps.max() <= 68
 
 
 def test_named_settings_refuse_other_names():

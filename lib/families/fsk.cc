@@ -52,10 +52,12 @@ void settle_pulse(burst_truth& truth, random_stream& random, int tone_count)
 
 waveform keyed_tones(const burst_truth& truth, random_stream random, int tone_count)
 {
-    auto source = [=, data = payload(truth, random)](samples& out) mutable {
+    auto keys = [=, data = payload(held_back(truth), random)](samples& out) mutable {
         out.emplace_back(2.0f * data.next(tone_count) - (tone_count - 1));
     };
     const pulse_table pulse(static_cast<int>(truth.pulse), truth.rolloff, pulse_table::unit_area);
+    const float outer_tone = random.split().pick({-1.0f, 1.0f}) * (tone_count - 1);
+    const symbol_source source = after_lead_in(keys, truth, outer_tone, pulse.span());
     const double rate = symbols_per_sample(truth);
     // Sampling a sharp edge would make the index wander, so the message is averaged over a sample.
     const int steps = truth.pulse == rectangular && rate > 0.03 ? 8 : 1;
@@ -82,7 +84,7 @@ modulation fsk(int tone_count)
         settle_pulse(truth, random, tone_count);
     };
     return {settle,
-            [=](auto& truth, auto random) { return keyed_tones(truth, random, tone_count); }};
+            [=](auto& truth, auto random) { return keyed_tones(truth, random, tone_count); }, true};
 }
 
 modulation msk()
@@ -93,7 +95,7 @@ modulation msk()
             truth.index = 0.5;
         settle_pulse(truth, random, 2);
     };
-    return {settle, fsk(2).make};
+    return {settle, fsk(2).make, true};
 }
 
 } // namespace gr::jed

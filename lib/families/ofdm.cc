@@ -23,6 +23,46 @@ void settle(burst_truth& truth, random_stream& random)
     truth.bandwidth = 1;
 }
 
+/// Which cells of an LTE-like grid are sent. Blocks of 12 subcarriers by one or two slots of 7
+/// symbols are empty at random, but for pilots on every sixth subcarrier in 2 symbols of a slot.
+class resource_grid
+{
+public:
+    resource_grid(int subcarriers, double empty_share, random_stream random)
+        : d_random(random), d_empty_share(empty_share), d_symbols(d_random.pick({7, 14})),
+          d_run(d_random.pick({1, 3, 8})), d_is_empty((subcarriers + 11) / 12),
+          d_symbol(d_symbols - 1)
+    {
+    }
+
+    double share_sent() const { return 1 - d_empty_share * (1 - 2.0 / 7 / 6); }
+
+    void next_symbol()
+    {
+        d_symbol = (d_symbol + 1) % d_symbols;
+        if (d_symbol > 0)
+            return;
+        // A scheduler hands out runs of neighbouring blocks.
+        for (std::size_t k = 0; k < d_is_empty.size(); ++k)
+            d_is_empty[k] = k > 0 && d_random.below(d_run) ? bool(d_is_empty[k - 1])
+                                                           : d_random.chance(d_empty_share);
+    }
+
+    bool is_sent(int subcarrier) const
+    {
+        const int in_slot = d_symbol % 7;
+        return !d_is_empty[subcarrier / 12] || (in_slot == 0 && subcarrier % 6 == 0) ||
+               (in_slot == 4 && subcarrier % 6 == 3);
+    }
+
+private:
+    random_stream d_random;
+    double d_empty_share;
+    int d_symbols, d_run;
+    std::vector<bool> d_is_empty;
+    int d_symbol;
+};
+
 waveform make(const burst_truth& truth, random_stream random)
 {
     const int used = static_cast<int>(truth.subcarriers);
@@ -36,11 +76,16 @@ waveform make(const burst_truth& truth, random_stream random)
     const samples points = grid(side, side == 2 && random.chance(0.3) ? 1 : side);
     const int pilot_spacing = random.pick({used + 1, used + 1, 6, 12, 14});
     const bool pilots_flip = random.chance(0.6);
+    resource_grid cells(used, truth.loading, random_stream(random).split());
+    const float scale = 1 / std::sqrt(static_cast<float>(used * cells.share_sent()));
 
-    auto source = [=, scale = 1 / std::sqrt(static_cast<float>(used))](samples& out) mutable {
+    auto source = [=](samples& out) mutable {
         samples bins(size);
+        cells.next_symbol();
         const float pilot = pilots_flip && random.chance(0.5) ? -1 : 1;
         for (int k = 0; k < used; ++k) {
+            if (!cells.is_sent(k))
+                continue;
             const int carrier = k - used / 2 + (empty_middle && k >= used / 2);
             const bool is_pilot = k % pilot_spacing == pilot_spacing - 1;
             // Pilots of one sign would add up to a train of pulses.

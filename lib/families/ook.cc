@@ -21,6 +21,10 @@ public:
           d_pause(d_keying != plain && random.chance(0.5) ? 4 + random.below(28) : 0),
           d_off(static_cast<float>(std::max(0.0, 1 - truth.index))), d_data(truth, random)
     {
+        if (d_keying == pulse_distance) {
+            d_gap = 4;
+            d_pause = 16 + random.split().below(45);
+        }
     }
 
     void operator()(samples& out)
@@ -32,7 +36,7 @@ public:
         };
         if (d_keying == pulse_width)
             send(bit ? d_long : 1, bit || d_gap == 1 ? 1 : d_long);
-        else if (d_keying == pulse_position)
+        else if (d_keying == pulse_position || d_keying == pulse_distance)
             send(1, bit ? 2 * d_gap : d_gap);
         else if (d_keying == pulse_train)
             send(1, d_gap * d_packet_bits / 3);
@@ -72,7 +76,8 @@ void settle(burst_truth& truth, random_stream& random)
 waveform make(const burst_truth& truth, random_stream random)
 {
     const pulse_table pulse(static_cast<int>(truth.pulse), truth.rolloff, pulse_table::unit_area);
-    const keyer keys(truth, random);
+    const symbol_source keys =
+        after_lead_in(keyer(held_back(truth), random), truth, 1, pulse.span());
 
     // The duty cycle depends on the keying and the data, so the power is measured.
     burst_truth steady = truth;
@@ -108,6 +113,6 @@ waveform make(const burst_truth& truth, random_stream random)
 
 } // namespace
 
-modulation ook() { return {settle, make}; }
+modulation ook() { return {settle, make, true}; }
 
 } // namespace gr::jed

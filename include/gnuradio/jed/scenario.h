@@ -26,6 +26,7 @@ struct burst_truth {
     double compression, multipath, fading, adjacent, adjacent_gap;
     double noise_slope, impulses, channel_filter, agc_pumping, iq_imbalance, dc_offset;
     double clipping, bits;
+    double lead_in, wander, loading, spur, tilt;
 };
 
 /// One setting of a burst: its name, its place in the truth and its allowed values.
