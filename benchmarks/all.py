@@ -1,8 +1,10 @@
 """Every figure in docs/results.md, section by section.
 
-Usage: all.py [SECTION]... [--recordings FOLDER] [--work FOLDER]. Without a section it runs them
-all, which takes about three hours on two cores; half of that is training the two peers, which are
-kept in the work folder. It needs the training extra, and `tracking` needs Stone Soup.
+Usage: all.py [SECTION]... [--recordings FOLDER] [--air FOLDER] [--work FOLDER].
+
+Without a section it runs them all, which takes about three hours on two cores; half of that is
+training the two peers, which are kept in the work folder. It needs the training extra, and
+`tracking` needs Stone Soup.
 """
 
 from __future__ import annotations
@@ -17,6 +19,7 @@ from timing import GR_JED
 
 SEED = "--seed 2027"
 SECTIONS = {
+    "air": ["air.py {air}"],
     "general": [
         f"general.py classes --count 100 {SEED}",
         f"general.py snr --count 10 {SEED}",
@@ -39,6 +42,7 @@ SECTIONS = {
     "scanning": [
         "scan.py found",
         "scan.py named",
+        "scan.py faint",
         "scan.py cfar --count 50",
         "scan.py noise --count 60",
         "scan.py noise --count 60 --baseline",
@@ -54,13 +58,14 @@ SECTIONS = {
 }
 
 
-def run(line: str, recordings: Path | None, work: Path) -> bool:
+def run(line: str, folders: dict[str, Path | None], work: Path) -> bool:
     """Whether it worked."""
     print(f"\n$ {line}", flush=True)
-    if "{recordings}" in line and recordings is None:
-        print("Left out: it needs --recordings.")
-        return True
-    name, *arguments = (each.format(recordings=recordings) for each in shlex.split(line))
+    for name, folder in folders.items():
+        if f"{{{name}}}" in line and folder is None:
+            print(f"Left out: it needs --{name}.")
+            return True
+    name, *arguments = (each.format(**folders) for each in shlex.split(line))
     program = [GR_JED] if name == "gr_jed" else [sys.executable, Path(__file__).with_name(name)]
     return subprocess.run([*map(str, program), *arguments], cwd=work).returncode == 0
 
@@ -68,14 +73,16 @@ def run(line: str, recordings: Path | None, work: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("--recordings", type=lambda name: Path(name).resolve(), metavar="FOLDER")
+    for flag in ("--recordings", "--air"):
+        parser.add_argument(flag, type=lambda name: Path(name).resolve(), metavar="FOLDER")
     parser.add_argument("--work", type=Path, default=Path("runs"), metavar="FOLDER")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)}")
     options.work.mkdir(exist_ok=True)
     lines = [line for name in options.sections or SECTIONS for line in SECTIONS[name]]
-    if failed := [line for line in lines if not run(line, options.recordings, options.work)]:
+    folders = {"recordings": options.recordings, "air": options.air}
+    if failed := [line for line in lines if not run(line, folders, options.work)]:
         sys.exit("These failed:\n" + "\n".join(failed))
 
 

@@ -9,9 +9,9 @@ kept. Steps in gain would raise its threshold without end, so it is spared them.
 from __future__ import annotations
 
 import numpy as np
+from gnuradio.jed.dsp.spectrogram import RESOLUTIONS, Resolution
 from gnuradio.jed.model import Floats, Samples
-from gnuradio.jed.wideband.resolutions import RESOLUTIONS, Resolution
-from gnuradio.jed.wideband.scenes import Box
+from gnuradio.jed.synthesis.scenes import Box
 from scipy import ndimage, special
 
 LOOKS_A_PIXEL = 4.1  # independent ones, where many neighbours are summed

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio import jed
+from gnuradio.jed.dsp.spectrogram import RESOLUTIONS
 from gnuradio.jed.model import Samples
 from gnuradio.jed.recordings.raw import encode
 from gnuradio.jed.spatial import Area, simulate
 from gnuradio.jed.spatial.trials import as_table, random_team
-from gnuradio.jed.wideband.resolutions import RESOLUTIONS
 from timing import GR_JED, best_rate
 
 LAP, SEED = 1 << 23, 505

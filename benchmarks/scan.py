@@ -1,6 +1,6 @@
 """What the scanner finds, names and imagines, beside the CFAR baseline in cfar.py.
 
-Usage: scan.py {found,cfar,named,noise,recordings} [--count N] [--seed N] [--folder RECORDINGS]
+Usage: scan.py {found,cfar,named,faint,noise,recordings} [--count N] [--seed N] [--folder FOLDER]
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import cfar
 import numpy as np
 from gnuradio import jed
 from gnuradio.jed.model import Samples
-from gnuradio.jed.wideband.scenes import Box, Scene
+from gnuradio.jed.synthesis.scenes import Box, Scene
 
 LENGTH = 1 << 21
 LINEAR = ["BPSK", "QPSK", "8PSK", "16QAM"]
@@ -121,6 +121,34 @@ def named(options: Any) -> None:
     print(f"Found and named at 15 dB: {share(hits)}; {extra} other signals")
 
 
+def faint(options: Any) -> None:
+    """One burst at a time, at -5 dB. `classify` finds it if a row in its band overlaps it."""
+    hits: defaultdict[str, list[bool]] = defaultdict(list)
+    for number in range(10 * options.count):
+        random = np.random.default_rng([options.seed, number])
+        width = float(np.exp(random.uniform(np.log(0.001), np.log(0.8))))
+        count = min(int(1.3 * random.uniform(1000, 3000) / width), int(0.8 * LENGTH))
+        start, center = (
+            int(random.integers(20_000, 400_000)),
+            random.uniform(-1, 1) * (0.47 - width / 2),
+        )
+        burst = jed.Emission(
+            str(random.choice(LINEAR)), start, count, center, width, -5, {"pulse": "rrc"}
+        )
+        scene = jed.compose([burst], start + count + 50_000, jed.Receiver(dc_offset=3), number)
+        hits["scan"].append(match(scene.signals[0], scanned(scene.iq)) is not None)
+        hits["classify"].append(
+            any(
+                row.start < start + count
+                and row.start + row.count > start
+                and abs(row.center - center) < width / 2
+                for row in jed.pool_bursts(jed.classify(scene.iq))
+                if row.center is not None
+            )
+        )
+    print("Found alone at -5 dB:", {name: share(each) for name, each in hits.items()})
+
+
 def against_cfar(options: Any) -> None:
     finders: dict[str, Finder] = {
         "gr-jed": lambda iq: scanned(iq, **options.settings),
@@ -202,6 +230,7 @@ def main() -> None:
     jobs = {
         "found": found,
         "named": named,
+        "faint": faint,
         "cfar": against_cfar,
         "noise": false_signals,
         "recordings": recordings,

@@ -27,11 +27,11 @@ def fenced(language):
     [
         "engine",
         "rules",
-        "synthesis",
+        "synthesis.scenario",
         "units",
         "recordings.names",
         "training.data",
-        "wideband.scanner",
+        "pipeline",
         "spatial.metrics",
     ],
 )

@@ -182,9 +182,10 @@ def test_locks_at_full_speed_lose_no_sample_tag_or_decision(tmp_path, settings, 
     flowgraph.wait()
     ends = np.cumsum([each.count for each in decisions])
     assert [each.start for each in decisions] == [0, *ends[:-1]] and ends[-1] == len(iq)
-    routed = [iq[each.start :][: each.count] for each in decisions if each.label == "BPSK"]
-    assert np.array_equal(samples_in(sinks[0]), np.concatenate(routed))
-    assert sum(len(each.data()) for each in sinks) == len(iq)
+    # A last decision may be too short for a name, and then stays with its burst.
+    assert {each.label for each in decisions[:-1]} == {"BPSK"}
+    assert np.array_equal(np.concatenate([samples_in(each) for each in sinks]), iq)
+    assert len(sinks[0].data()) >= decisions[-1].start
     assert sum(len(tagged(each, "jed_decision")) for each in sinks) == len(decisions)
     assert sum(len(tagged(each, "rx_eob")) for each in sinks) == (not is_stock)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from fuzzing import faults
 from gnuradio import blocks, gr, jed
-from gnuradio.jed.tuning.channel import Channel
+from gnuradio.jed.dsp.channeliser import Channeliser
 from support import ROOT, assert_same_decisions, gr_jed, scene
 
 GR_JED = Path(sys.executable).with_name("gr_jed")
@@ -39,7 +39,7 @@ def test_counters_and_the_oscillator_are_right_after_a_week():
     late = [vars(each) | {"start": each.start - week} for each in engine.push(iq) + engine.finish()]
     assert_same_decisions(late, jed.classify(iq))
     # A quarter turn each 64 samples, so that the phase after any count is known exactly.
-    channel = Channel(1 / 256 + 2.0**-43)
+    channel = Channeliser(1 / 256 + 2.0**-43)
     channel._phase = week * channel._step % 2**64
     turned = channel.push(np.ones(129, np.complex64))[::64]
     np.testing.assert_allclose(turned, [-1j, -1, 1j], atol=1e-5)

@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import subprocess
@@ -13,11 +14,15 @@ from gnuradio.jed.training import descent
 from gnuradio.jed.training import fit as fitting
 from gnuradio.jed.training.data import SignalBatches
 from gnuradio.jed.training.exporting import export
+from gnuradio.jed.training.fit import fit
+from gnuradio.jed.training.grouper.examples import box_examples, draw_scene
+from gnuradio.jed.training.grouper.fit import GrouperRecipe, train_grouper
 from gnuradio.jed.training.networks import build_network
 from gnuradio.jed.training.networks.paper import PaperNetwork
 from gnuradio.jed.training.pipeline import train
-from gnuradio.jed.training.recipe import load_recipe
+from gnuradio.jed.training.recipe import Recipe, Stage, load_recipe
 from support import LABELS, burst, bursts, gr_jed
+from torch.nn.utils import parameters_to_vector
 
 RECIPE = """
 labels = ["BPSK", "QPSK"]
@@ -211,6 +216,37 @@ def test_two_processes_train_a_users_own_network_in_step(recipe_path, tmp_path):
     for label in ("BPSK", "QPSK"):
         iq = burst(2000, preset="sample", modulations=label, snr_db=15)
         assert jed.classify(iq, model=tmp_path / "small.onnx", rule="optimal:0.1")[0].label == label
+
+
+def test_the_grouper_learns_to_drop_side_lobes(tmp_path):
+    scenes = {"lobes": 30, "pairs": 10, "noise": 2}
+    recipe = GrouperRecipe("grouper", scenes, rounds=1, hidden=(16,), steps=400)
+    grouper = train_grouper(recipe, tmp_path / "a.json", progress=False)
+    assert json.loads((tmp_path / "a.json").read_text())["outcomes"] == grouper.outcomes
+    fresh = [
+        each
+        for seed in range(12)
+        for each in box_examples(draw_scene("lobes", np.random.default_rng(seed)), None)
+        if not np.isnan(each.is_own)
+    ]
+    is_own = np.array([each.is_own for each in fresh], bool)
+    log_odds = np.array([grouper.log_odds(each.rows)[:, 0].min() for each in fresh])
+    assert np.median(log_odds[is_own]) > 0 > np.quantile(log_odds[~is_own], 0.9)
+
+
+def test_a_blend_goes_part_of_the_way_to_its_last_stage(tmp_path):
+    stage = Stage(steps=6, batch=8, lengths=[600], data={"air": 1})
+    network = {"name": "general", "dense": 16, "hidden": 16, "channels": 12}
+    recipe = Recipe(
+        network, {"air": {"preset": "general"}}, [stage, stage], ["BPSK", "FSK"], pool=100
+    )
+    checkpoint, cpu = tmp_path / "a.checkpoint.npz", torch.device("cpu")
+    little, half, whole = (
+        parameters_to_vector(fit(replace(recipe, blend=each), checkpoint, cpu, False).parameters())
+        for each in (1e-9, 0.5, 1)
+    )
+    assert not torch.allclose(little, whole, atol=1e-5)
+    assert torch.allclose(half, (little + whole) / 2, atol=1e-6)
 
 
 def test_a_pool_of_tuned_examples_trains_a_self_tuning_model(tmp_path):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from gnuradio import jed
+from gnuradio.jed.estimation.symbol_rate import measure_symbol_rate
 from gnuradio.jed.tuning import Tuning
-from gnuradio.jed.tuning.symbol_rate import measure_symbol_rate
 from gnuradio.jed.tuning.tuner import hinted_tuner
 from support import burst
 

@@ -10,19 +10,20 @@ from numpy.typing import ArrayLike
 
 from .anchor import Anchor
 from .blas import one_blas_thread
-from .decision import Decision, Reason
-from .errors import SettingError, check_count
-from .frames import FrameQueue
-from .lookahead import Lookahead
+from .classification.frames import FrameQueue
+from .classification.lookahead import Lookahead
+from .classification.naming import Naming
+from .classification.observation import Classifier, Observations
+from .dsp.samples import as_chunk, sanitised
+from .errors import check_count
 from .metadata import NOISE, UNKNOWN
 from .model import DEFAULT_MODEL, Floats, Model, Samples, load_model
-from .naming import Naming
-from .rules import Rule, Watch, as_rule
+from .rules import Rule, as_rule
+from .signal import Decision, Reason
 from .tuning import Measurement, Tuning, make_tuner
 
 PIECE_SAMPLES = 1 << 16  # a longer chunk is taken in pieces, so memory stays flat
 FOREVER = 1 << 64
-LARGEST_SAMPLE = 1e15  # the power of anything more overflows single precision
 
 
 class Engine:
@@ -65,8 +66,8 @@ class Engine:
         self._on_frames = on_frames
         self.naming = Naming(self.model.metadata, labels)
         self._limit = self.rule.limit(self.model.metadata)
-        self._blank_state = self.model.initial_state()
-        self._lookahead = Lookahead(self.model, self.rule, self.naming)
+        self._classifier = Classifier(self.model, self.rule, self.naming)
+        self._lookahead = Lookahead(self._classifier)
         self.position = int(first_sample)
         """The index of the next input sample."""
         self.anchor = Anchor()
@@ -120,13 +121,17 @@ class Engine:
 
     def _pass_boundary(self, at: int) -> list[Decision]:
         """Close the open observation because the tuner found that the signal has changed."""
-        decisions = self._cut_short(at, "end" if self._tuner.has_ended else "reset")
+        began, start = self._tuner.found_late, self._start
+        # If the open observation is mostly of a signal that was found late, it goes on with that.
+        goes_on = began is not None and self._origin + 2 * began - (at - self._origin) < start
+        reason: Reason = "end" if self._tuner.has_ended else "reset"
+        decisions = [] if goes_on else self._cut_short(at, reason)
         if decisions and self._pause:
             self._go_on(at)
             return decisions
         self._frames = FrameQueue(self.model)
         self._lookahead.forget()
-        self._begin(at)
+        self._begin(start if goes_on else at)
         self._frames.extend(self._tuner.resume())
         return decisions + self._observe()
 
@@ -151,8 +156,7 @@ class Engine:
 
     def _begin(self, start: int) -> None:
         self._start = start
-        self._state = self._blank_state
-        self._watch: Watch | None = None
+        self._observation: Observations | None = None
         self._shown: list[Samples] = []
         self._seen = 0
         self._heard = False
@@ -206,11 +210,10 @@ class Engine:
 
     def _run(self, most: int, deferred: int) -> tuple[Floats, bool]:
         """Return the probabilities up to the first stop, and whether there was one."""
-        self._watch = self._watch or self.rule.watch(self.model.metadata)
+        self._observation = self._observation or Observations(self._classifier)
         count = min(most, max(self._lookahead.frames(self._seen), deferred + 1))
-        output, self._state = self.model.advance(self._frames.peek(count), self._state)
-        probabilities = self.naming.restrict(self.model.calibrate(output[0], self._seen))
-        stops = self._watch(probabilities).tolist()
+        outputs, is_met = self._observation.advance(self._frames.peek(count))
+        probabilities, stops = outputs[0], is_met[0].tolist()
         if True in stops[deferred:]:
             return probabilities[: stops.index(True, deferred) + 1], True
         return probabilities, False
@@ -221,9 +224,9 @@ class Engine:
         label, measured = UNKNOWN, Measurement()
         # Levels 300 dB apart within one frame can overflow a model.
         if self._heard and self._latest is not None and np.isfinite(self._latest[0]):
-            values = self._latest.tolist()
-            label = str(self.naming.label(self._latest))
             measured = self._tuner.measured_at(self._frames.position)
+            probabilities = self.naming.given(self._latest, measured.proven)
+            values, label = probabilities.tolist(), str(self.naming.label(probabilities))
             if self.model.metadata.self_tuning and measured.center is None and label != NOISE:
                 label = UNKNOWN  # the tuner found no signal to name
             measured = measured.of(label)
@@ -248,28 +251,6 @@ class Engine:
             time=self.anchor.time_at(self._start),
             frequency=self.anchor.frequency_at((center or 0) / tuning.sample_rate),
         )
-
-
-def as_chunk(samples: ArrayLike) -> np.ndarray:
-    chunk = np.asarray(samples)
-    if chunk.ndim != 1 or (chunk.dtype.kind != "c" and chunk.size):
-        raise SettingError(
-            f"samples must be a one-dimensional complex array, not {chunk.dtype} of shape "
-            f"{chunk.shape}; for real audio, take the analytic signal first"
-        )
-    return chunk
-
-
-def sanitised(piece: np.ndarray) -> Samples:
-    """Replace NaN, infinite and absurd samples by zero, so that they poison nothing."""
-    with np.errstate(over="ignore"):
-        samples = np.ascontiguousarray(piece, np.complex64)
-    parts = samples.view(np.float32)
-    if parts.min() > -LARGEST_SAMPLE and parts.max() < LARGEST_SAMPLE:
-        return samples
-    return np.where(
-        (np.abs(parts) < LARGEST_SAMPLE).reshape(-1, 2).all(1), samples, np.complex64(0)
-    )
 
 
 def classify(

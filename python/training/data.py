@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ..synthesis import Scenario
+from ..synthesis.scenario import Scenario
 from .mixture import Mixture, as_mixture, draw_examples
 
 SAMPLE_BATCHES = 16

@@ -17,7 +17,7 @@ from ..errors import ModelError, naming
 from ..files import atomic_write
 from ..metadata import KEY, Metadata
 from ..model import FRAMES, IQ, NEXT, PROBABILITIES, STATE, Model
-from ..synthesis import generate
+from ..synthesis.scenario import generate
 from .networks import StreamingNetwork
 from .staging import join_stages
 

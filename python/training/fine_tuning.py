@@ -17,7 +17,7 @@ from .networks.general import GeneralNetwork
 from .pool import PooledBatches
 
 REHEARSALS = 2  # batches of what it knew, for each of the user's
-OWN_WEIGHT = 0.4  # or a few recordings would claim a third of all signals
+OWN_WEIGHT = 0.6  # or a few recordings would claim a third of all signals
 
 
 def network_of(model: Model) -> GeneralNetwork:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -53,7 +55,24 @@ def fit(
         )
         for number, stage in enumerate(recipe.stages)
     ]
-    return optimise(network, stages, recipe, checkpoint, device, progress)
+    if not recipe.blend:
+        return optimise(network, stages, recipe, checkpoint, device, progress)
+    earlier = replace(recipe, stages=recipe.stages[:-1], blend=0)
+    before = deepcopy(optimise(network, stages[:-1], earlier, checkpoint, device, progress))
+    last = replace(earlier, stages=recipe.stages[-1:], learning_rate=recipe.learning_rate / 2)
+    optimise(
+        network.train(),
+        stages[-1:],
+        last,
+        checkpoint.with_suffix(".last.npz"),
+        device,
+        progress,
+        False,
+    )
+    # Weights part of the way back keep most of the new skills, and regain the old ones.
+    for new, old in zip(network.parameters(), before.parameters(), strict=True):
+        new.data.lerp_(old.data, 1 - recipe.blend)
+    return network
 
 
 def pool_beside(checkpoint: Path) -> Path:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..synthesis import Scenario, generate
+from ..synthesis.scenario import Scenario, generate
 
 Mixture = Sequence[tuple[Scenario, float]]
 

@@ -38,7 +38,7 @@ MOST_EXAMPLES = 400_000
 PASSES = 8
 BATCH = 64
 # Adding to a model: its rate, its least steps, and the generated examples that it rehearses on.
-GENTLE_RATE, FEWEST_STEPS, REHEARSED = 6e-4, 1200, 16_000
+GENTLE_RATE, FEWEST_STEPS, REHEARSED = 8e-4, 1200, 16_000
 STOP_EXAMPLES = 2000
 
 
@@ -144,6 +144,8 @@ def _plan(
     origin = hashlib.sha256(start.path.read_bytes()).hexdigest()[:16] if start else ""
     return replace(
         base,
+        blend=0.0,
+        captures=0.0,
         network=start.metadata.training["network"] if start else base.network,
         labels=labels,
         recordings=data.identity() + origin,

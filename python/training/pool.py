@@ -49,8 +49,16 @@ class Supply:
     @classmethod
     def generated(cls, recipe: Recipe, stage: Stage) -> Supply:
         data = {name: [weight, recipe.data[name]] for name, weight in stage.data.items()}
-        make = partial(tuned_examples, recipe.mixture(stage.data), stage.lengths, LEAD)
-        return cls((recipe.labels, data, stage.lengths), recipe.pool, recipe.labels, make)
+        make = partial(
+            tuned_examples,
+            recipe.mixture(stage.data),
+            stage.lengths,
+            LEAD,
+            captures=recipe.captures,
+        )
+        return cls(
+            (recipe.labels, data, stage.lengths, recipe.captures), recipe.pool, recipe.labels, make
+        )
 
 
 class Pool:

@@ -13,7 +13,7 @@ import tomli
 
 from ..errors import JedError, SettingError, check_count, check_range
 from ..rules import parse_rule
-from ..synthesis import Scenario
+from ..synthesis.scenario import Scenario
 
 SHIPPED = Path(__file__).parent / "recipes"
 LOSSES = ("every_step", "ramp", "last")
@@ -62,6 +62,8 @@ class Recipe:
     validation: dict[str, float] | None = None
     validation_examples: int = 20000
     pool: int = 0
+    captures: float = 0.0
+    blend: float = 0.0
     least_confidence: float = 0.0
     rule: str | None = None
     recordings: str | None = None
@@ -72,6 +74,8 @@ class Recipe:
         check_range("learning_rate", self.learning_rate, 1e-9, 1)
         check_range("weight_decay", self.weight_decay, 0, 1)
         check_range("samples_per_symbol", self.samples_per_symbol, 2, 16)
+        check_range("captures", self.captures, 0, 1)
+        check_range("blend", self.blend, 0, 1)
         check_range("unknown_level", self.unknown_level, 0, 1)
         check_count("max_samples", self.max_samples, 1, LONGEST)
         check_count("validation_examples", self.validation_examples, 100, 10**6)
@@ -87,6 +91,8 @@ class Recipe:
             raise SettingError("labels must be two or more different modulations")
         if not self.stages:
             raise SettingError("a recipe needs at least one [[stages]] table")
+        if self.blend and not (self.pool and len(self.stages) > 1):
+            raise SettingError("blend needs a pool, and two stages or more")
         for weights in [stage.data for stage in self.stages] + [self.validation_data]:
             if not self.recordings:
                 self.mixture(weights)
@@ -101,7 +107,7 @@ class Recipe:
 
     def training_keys(self) -> dict[str, Any]:
         keys = asdict(self)
-        names = TRAINING_KEYS + [name for name in ("pool", "recordings") if keys[name]]
+        names = TRAINING_KEYS + [name for name in ("pool", "captures", "recordings") if keys[name]]
         return {name: keys[name] for name in names}
 
     def mixture(self, weights: dict[str, float]) -> list[tuple[Scenario, float]]:

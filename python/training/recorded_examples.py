@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..datasets import Dataset, Example
-from ..engine import sanitised
+from ..dsp.samples import sanitised
 from ..errors import JedError
 from ..metadata import NOISE
 from ..model import Samples

@@ -24,7 +24,7 @@ from ..stop_fit import (
     softmax,
     stop_features,
 )
-from ..synthesis import Scenario
+from ..synthesis.scenario import Scenario
 from .mixture import Mixture, as_mixture, as_targets, draw_examples, pick_scenario
 
 COSTS = np.geomspace(LOWEST_COST, HIGHEST_COST, 10)

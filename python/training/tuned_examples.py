@@ -7,44 +7,68 @@ from typing import Any
 
 import numpy as np
 
+from ..dsp.periodogram import wrapped
 from ..metadata import NOISE
 from ..model import Samples
-from ..synthesis import Scenario, generate
+from ..synthesis.scenario import Scenario, generate
+from ..synthesis.scenes import Box
 from ..tuning import Tuning
 from ..tuning.segments import Segment, tuned_segments
 from ..tuning.self_tuner import SelfTuner
+from .capture_examples import WITH_CARRIER, capture_segments, cut_out_segment, shows_only_a_tone
 from .mixture import Mixture, pick_scenario
 
-BAND_HINTS, RATE_HINTS = 0.25, 0.05  # shares of the examples
+# Shares of the examples: with a user's hints, and cut out as the scanner does.
+BAND_HINTS, RATE_HINTS, CUT_OUT = 0.1, 0.05, 0.3
 WITHOUT_SYMBOLS = ("OFDM", "LoRa", "AM", "SSB", "FM", "CW", "DSB", NOISE)
-WITH_CARRIER = ("OOK", "AM", "CW")
 LONGEST_INPUT = 1 << 18
 FEWEST_SAMPLES = 64
-LEAST_SIDEBANDS = 0.002  # of the power, noise included
 EARLIEST_SPLIT = 1024  # samples; a first observation lasts at least about this long
 
 Truth = dict[str, Any]
 
 
 def tuned_examples(
-    mixture: Mixture, lengths: Sequence[int], context: int, random: np.random.Generator
+    mixture: Mixture,
+    lengths: Sequence[int],
+    context: int,
+    random: np.random.Generator,
+    captures: float = 0,
 ) -> Iterator[tuple[Samples, str]]:
     """Yield samples, with `context` before them, and their label, without end.
 
     Each signal is made about one of `lengths` long once tuned, or as long as its `duration` says.
+    A share of the draws, `captures`, is of whole captures instead.
     """
     while True:
-        truth, iq = _draw(pick_scenario(mixture, random), random.choice(lengths), random)
-        for segment in tuned_segments(SelfTuner(_hints(truth, random), 4), iq):
-            if len(segment.samples) >= FEWEST_SAMPLES and (label := _label(segment, truth)):
+        if random.random() < captures:
+            labelled, may_split = list(capture_segments(random)), True
+        else:
+            truth, iq = _draw(pick_scenario(mixture, random), random.choice(lengths), random)
+            labelled = [(each, _label(each, truth)) for each in _segments(truth, iq, random)]
+            may_split = not truth["duration"]
+        for segment, label in labelled:
+            if len(segment.samples) >= FEWEST_SAMPLES and label:
                 samples = np.pad(segment.samples, (context, 0))
                 # Later observations start in mid-signal, with a tuner that has settled.
                 room = len(segment.samples) - EARLIEST_SPLIT - FEWEST_SAMPLES
-                if room > 0 and not truth["duration"] and random.random() < 0.4:
+                if room > 0 and may_split and random.random() < 0.4:
                     split = EARLIEST_SPLIT + int(random.integers(room))
                     yield samples[split:], label
                     samples = samples[: context + split // 256 * 256]
                 yield samples, label
+
+
+def _segments(truth: Truth, iq: Samples, random: np.random.Generator) -> Iterator[Segment]:
+    if random.random() > CUT_OUT:
+        return tuned_segments(SelfTuner(_hints(truth, random), 4), iq)
+    start, width, snr_db = int(truth["onset"]), truth["bandwidth"], truth["snr_db"]
+    end = int(min(start + (truth["duration"] or np.inf), len(iq)))
+    if truth["label"] == NOISE and truth["noise_band"] == "none":
+        # Noise is cut out too, wherever a receiver makes it look like something.
+        width, snr_db = 10 ** random.uniform(-2.5, 0), random.uniform(-8, 8)
+    box = Box(start, end, truth["carrier_offset"], width, 10 ** (snr_db / 10), truth["label"])
+    return cut_out_segment(iq, box, random)
 
 
 def _draw(scenario: Scenario, length: int, random: np.random.Generator) -> tuple[Truth, Samples]:
@@ -53,7 +77,11 @@ def _draw(scenario: Scenario, length: int, random: np.random.Generator) -> tuple
     rate = max(4 / truth["samples_per_symbol"], 2.2 * truth["bandwidth"])
     if truth["label"] == "OOK":
         rate = 4 / truth["samples_per_symbol"]
-    count = truth["onset"] + length * random.uniform(0.8, 1.25) / rate
+    count = (
+        truth["onset"]
+        + truth["lead_in"] * truth["samples_per_symbol"]
+        + length * random.uniform(0.8, 1.25) / rate
+    )
     if truth["duration"]:
         count = truth["onset"] + truth["duration"] * random.uniform(1, 2) + random.integers(4000)
     return truth, generate(scenario, 1, int(min(count, LONGEST_INPUT)), seed=seed).iq[0]
@@ -62,7 +90,7 @@ def _draw(scenario: Scenario, length: int, random: np.random.Generator) -> tuple
 def _hints(truth: Truth, random: np.random.Generator) -> Tuning:
     """What a user might say: usually nothing, and otherwise something a little off."""
     label, width, draw = truth["label"], truth["bandwidth"], random.random()
-    center = (truth["carrier_offset"] + random.normal(0, 0.04) * width + 0.5) % 1 - 0.5
+    center = wrapped(truth["carrier_offset"] + random.normal(0, 0.04) * width)
     if draw < BAND_HINTS:
         least = 0.3 if label in WITH_CARRIER else 0.8
         return Tuning(1.0, center, min(width * np.exp(random.uniform(*np.log([least, 1.5]))), 1))
@@ -74,25 +102,20 @@ def _hints(truth: Truth, random: np.random.Generator) -> Tuning:
 def _label(segment: Segment, truth: Truth) -> str | None:
     """None for a segment that would teach nothing true, such as a scrap or a neighbour."""
     end = truth["onset"] + (truth["duration"] or np.inf)
-    heard = min(segment.end, end) - max(segment.start, truth["onset"])
+    seen = min(segment.end, end) - max(segment.start, truth["onset"])
     center, width = segment.measured.center, truth["bandwidth"]
     if center is None:
         return NOISE
     drift = abs(truth["carrier_drift"]) * segment.end
-    if abs((center - truth["carrier_offset"] + 0.5) % 1 - 0.5) > 0.6 * width + drift:
-        return None if truth["adjacent"] or (heard > 0 and truth["label"] != NOISE) else NOISE
-    if heard <= 0:
+    if abs(wrapped(center - truth["carrier_offset"])) > 0.6 * width + drift:
+        return None if truth["adjacent"] or (seen > 0 and truth["label"] != NOISE) else NOISE
+    if seen <= 0:
         return NOISE if segment.start < end - 512 or segment.start > end + 4096 else None
-    if truth["label"] == "OFDM" and segment.measured.symbol_rate is None:
+    if truth["label"] == "OFDM" and segment.measured.symbol_rate is None and truth["loading"] < 0.3:
         return None  # without its prefix, it must not be told from noise by guesswork
-    if truth["label"] in ("AM", "FM") and _shows_only_a_tone(segment):
-        return None  # in a pause, and tuned as a bare carrier is
-    return truth["label"] if heard * width > 20 else None
-
-
-def _shows_only_a_tone(segment: Segment) -> bool:
-    power = (
-        np.abs(np.fft.fft(segment.samples[:1024] * np.hanning(len(segment.samples[:1024])))) ** 2
-    )
-    around = np.roll(power, 16 - power.argmax())
-    return bool(around[:33].sum() > (1 - LEAST_SIDEBANDS) * power.sum())
+    may_idle = truth["label"] in ("AM", "FM") or truth["lead_in"]
+    if may_idle and shows_only_a_tone(segment):
+        return None  # in a pause or a lead-in, and tuned as a bare carrier is
+    if seen < (truth["lead_in"] + 10) * truth["samples_per_symbol"] and truth["lead_in"]:
+        return None
+    return truth["label"] if seen * width > 20 else None

@@ -12,10 +12,10 @@ import numpy as np
 import pmt
 
 from ..anchor import Anchor
-from ..decision import Decision
 from ..engine import Engine
 from ..model import DEFAULT_MODEL, Model, Samples, load_model
 from ..rules import Rule
+from ..signal import Decision
 from .base import WORK_CALLED_PRODUCE, Block, updated
 from .cuts import RESET_TAGS, at_given_rate, cuts_in
 from .messages import DECISION_TAG, anchor_after, to_pmt

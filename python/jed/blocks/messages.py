@@ -11,8 +11,7 @@ from typing import Any
 import pmt
 
 from ..anchor import Anchor
-from ..decision import Decision
-from ..wideband.signal import Signal
+from ..signal import Decision, Signal
 
 DECISION_TAG = pmt.intern("jed_decision")
 

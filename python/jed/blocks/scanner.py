@@ -13,10 +13,10 @@ import pmt
 
 from ..anchor import Anchor
 from ..model import DEFAULT_MODEL, Model, Samples
+from ..pipeline import Scanner
+from ..reports.table import Table
 from ..rules import Rule
-from ..table import Table
-from ..wideband.scanner import Scanner
-from ..wideband.signal import Signal
+from ..signal import Signal
 from .base import Block, updated
 from .cuts import RESET_TAGS, at_given_rate, cuts_in
 from .messages import anchor_after, signal_to_pmt

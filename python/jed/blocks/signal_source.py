@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _blocks
 from ..errors import SettingError, check_count
-from ..synthesis import Scenario
+from ..synthesis.scenario import Scenario
 
 
 class signal_source(_blocks.signal_source):

@@ -11,9 +11,8 @@ from .options import add_classifier_options, add_tuning_options, make_engine
 from .reading import MOST_PLOTTED, add_recording_options, feed, new_picture, open_given
 
 if TYPE_CHECKING:
-    from ..bursts import Burst
-    from ..decision import Decision
     from ..engine import Engine
+    from ..signal import Burst, Decision
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,9 +50,9 @@ def _report(
     decisions: Iterable[Decision], engine: Engine, options: Namespace, rate: float | None
 ) -> Iterator[Burst]:
     """Print what the options ask for as it comes, and yield the bursts."""
-    from ..bursts import pool_bursts
-    from ..decision import to_json
-    from ..table import Table, write_line
+    from ..classification.fusion import pool_bursts
+    from ..reports.table import Table, write_line
+    from ..signal import to_json
 
     table = Table(rate, with_reason=options.decisions)
 
@@ -66,7 +65,7 @@ def _report(
             yield decision
 
     by_burst = not (options.json or options.decisions)
-    for burst in pool_bursts(printed(), engine.model, options.labels):
+    for burst in pool_bursts(printed(), engine.model, options.labels, engine.tuning.sample_rate):
         if by_burst:
             table.add(burst)
         yield burst

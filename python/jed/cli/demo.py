@@ -59,9 +59,9 @@ def run(options: Namespace) -> None:
 
 def _scan_a_band(plot: Path | None, seed: int) -> None:
     from ..files import atomic_write
-    from ..table import Table
+    from ..pipeline import scan
+    from ..reports.table import Table
     from ..wideband.example import SAMPLE_RATE, example_scene
-    from ..wideband.scanner import scan
 
     plot = plot or Path(tempfile.mkdtemp(prefix="gr-jed-")) / "scan.png"
     iq = example_scene(seed).iq

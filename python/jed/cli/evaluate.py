@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from ..evaluation import evaluate, recorded, report
-    from ..synthesis import Scenario
+    from ..synthesis.scenario import Scenario
 
     models = [_load(name, options) for name in options.models]
     names = [model.name for model in models]

@@ -13,7 +13,7 @@ from ..files import atomic_write, refuse_existing
 from .options import add_signal_options, number, signal_settings, whole_number
 
 if TYPE_CHECKING:
-    from ..synthesis import Bursts
+    from ..synthesis.scenario import Bursts
 
 BATCH_SAMPLES = 1 << 20
 LONGEST_BURST, MOST_BURSTS = 1 << 27, 1_000_000
@@ -41,7 +41,7 @@ def run(options: Namespace) -> None:
     from ..recordings import SIGMF_PAIR
     from ..recordings.raw import EXTENSIONS, encode
     from ..recordings.sigmf import new_metadata
-    from ..synthesis import Scenario, generate
+    from ..synthesis.scenario import Scenario, generate
 
     scenario = Scenario(options.scenario, **signal_settings(options))
     count, length, suffix = options.bursts, options.burst_length, options.file.suffix.lower()

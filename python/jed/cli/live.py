@@ -10,7 +10,6 @@ import threading
 import time
 from argparse import ArgumentParser, Namespace
 from datetime import datetime, timezone
-from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..errors import JedError, SettingError, check_range
@@ -24,12 +23,13 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from ..live.monitor import Event, Listener
+    from ..live.monitor import Event, Monitor
     from ..live.radio import Radio
+    from ..model import Samples
 
 PIECE_SAMPLES = 1 << 18
 IDLE_S, STALLED_S = 0.02, 5.0
-CLIPPING_SHARE, CLIPPING_WARNINGS_S = 0.001, 60.0
+CLIPPING_WARNINGS_S = 60.0
 UNREAD_S = 2.0  # that a full output may hold up the exit after a signal
 DC_CLEARANCE = 1 / 8  # of the sample rate, at least
 
@@ -128,21 +128,19 @@ def _exit_if_unread(output: int, caught: list[int]) -> None:
             os._exit(0)
 
 
-def _monitor(options: Namespace, sample_rate: float, center: float | None) -> Listener:
-    if not options.scan:
-        from ..live.monitor import Monitor
+def _monitor(options: Namespace, sample_rate: float, center: float | None) -> Monitor:
+    from ..live.monitor import Monitor
 
+    if not options.scan:
         if options.sensitivity or options.detector:
             raise SettingError("--sensitivity and --detector go with --scan")
-        return Monitor(make_engine(options, sample_rate, center))
-    from ..live.scan_monitor import ScanMonitor
-
+        return Monitor(lambda _: make_engine(options, sample_rate, center), sample_rate)
     for name in ("center", "bandwidth", "symbol_rate", "holdoff", "decisions"):
         if getattr(options, name):
             raise SettingError(
                 f"--scan finds its own signals, so --{name.replace('_', '-')} has no use"
             )
-    return ScanMonitor(partial(make_scanner, options, sample_rate))
+    return Monitor(lambda tell: make_scanner(options, sample_rate, on_start=tell), sample_rate)
 
 
 def _width(options: Namespace) -> float:
@@ -185,7 +183,7 @@ def _settings(given: list[str]) -> dict[str, str]:
 
 
 def _listen(
-    radio: Radio, monitor: Listener, printer: _Printer, options: Namespace, caught: list[int]
+    radio: Radio, monitor: Monitor, printer: _Printer, options: Namespace, caught: list[int]
 ) -> None:
     tap, began = radio.tap, time.monotonic()
     received, heard_at, beat_at = 0, began, began + options.heartbeat
@@ -195,6 +193,7 @@ def _listen(
         piece = tap.next_piece(PIECE_SAMPLES)
         if piece:
             printer.events(monitor.push(piece))
+            printer.warn_of_clipping(piece.samples)
         if not piece or len(piece.samples) < PIECE_SAMPLES // 4:
             time.sleep(IDLE_S)  # long pieces are cheaper
         if tap.received > received:
@@ -213,13 +212,15 @@ def _listen(
 
 
 class _Printer:
-    def __init__(self, output: TextIO, options: Namespace, radio: Radio, monitor: Listener) -> None:
+    def __init__(self, output: TextIO, options: Namespace, radio: Radio, monitor: Monitor) -> None:
+        from ..clipping import ClippingMeter
+
         self._output, self._options, self._radio, self._monitor = output, options, radio, monitor
-        self._beat = self._clip = 0, 0
+        self._beat, self._clipping = (0, 0), ClippingMeter()
         self._warned_at = -CLIPPING_WARNINGS_S
 
     def events(self, events: list[Event]) -> None:
-        from ..table import figures, runners_up
+        from ..reports.table import figures, runners_up
 
         for event in events:
             if event.kind == "decision" and not self._options.decisions:
@@ -227,7 +228,6 @@ class _Printer:
             found = event.signal
             length = f"after {found.count / self._radio.sample_rate:.4g} s" * (event.kind == "end")
             self._write(event.kind, vars(found), *figures(found, True), length, runners_up(found))
-        self._warn_of_clipping()
 
     def heartbeat(self) -> None:
         tap, counts = self._radio.tap, (self._monitor.classified, self._radio.tap.received)
@@ -251,21 +251,15 @@ class _Printer:
         )
 
     def _write(self, kind: str, fields: dict[str, Any], *words: str) -> None:
-        from ..decision import iso_time, to_json
+        from ..signal import iso_time, to_json
 
         when = fields["time"] if kind == "start" else datetime.now(timezone.utc)
         text = "  ".join(filter(None, [iso_time(when, "milliseconds"), f"{kind:9}", *words]))
         print(to_json({"event": kind, **fields}) if self._options.json else text, file=self._output)
 
-    def _warn_of_clipping(self) -> None:
-        counts = self._monitor.clipped, self._monitor.examined
-        clipped, examined = (now - before for now, before in zip(counts, self._clip, strict=True))
-        if examined < 10 / CLIPPING_SHARE:
-            return
-        self._clip, now = counts, time.monotonic()
-        if clipped > CLIPPING_SHARE * examined and now - self._warned_at >= CLIPPING_WARNINGS_S:
+    def warn_of_clipping(self, samples: Samples) -> None:
+        share, now = self._clipping.push(samples), time.monotonic()
+        if share and now - self._warned_at >= CLIPPING_WARNINGS_S:
             self._warned_at = now
-            print(
-                f"gr_jed: warning: {clipped / examined:.1%} of samples are clipping; lower --gain",
-                file=sys.stderr,
-            )
+            warning = f"gr_jed: warning: {share:.1%} of samples are clipping; lower --gain"
+            print(warning, file=sys.stderr)

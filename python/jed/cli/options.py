@@ -13,7 +13,7 @@ from ..units import si_count, si_number
 
 if TYPE_CHECKING:
     from ..engine import Engine
-    from ..wideband.scanner import Scanner
+    from ..pipeline import Scanner
 
 SIGNAL_SETTINGS = {
     "modulations": "labels, such as BPSK,QPSK",
@@ -87,7 +87,7 @@ def add_scanning_options(parser: ArgumentParser) -> None:
 
 
 def make_scanner(options: Namespace, sample_rate: float, **more: Any) -> Scanner:
-    from ..wideband.scanner import Scanner
+    from ..pipeline import Scanner
 
     names = "sensitivity", "detector", "model", "rule", "labels"
     settings = {name: getattr(options, name) for name in names}

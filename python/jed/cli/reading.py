@@ -15,7 +15,7 @@ from .options import number, whole_number
 if TYPE_CHECKING:
     from ..consumer import Consumer
     from ..recordings import Source
-    from ..spectrogram import Spectrogram
+    from ..reports.plot import Spectrogram
 
 PROGRESS_AFTER_S = 1.0
 MOST_PLOTTED = 2000
@@ -48,7 +48,7 @@ def open_given(file: str, options: Namespace) -> tuple[Source, int | None]:
 
 
 def new_picture(plot: Path, file: str, first: int, count: int | None) -> Spectrogram:
-    from ..spectrogram import Spectrogram
+    from ..reports.plot import Spectrogram
 
     if plot.suffix.lower() != ".png" or plot.resolve() == Path(file).resolve():
         raise SettingError(

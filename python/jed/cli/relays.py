@@ -29,8 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..decision import to_json
     from ..files import optional_output
+    from ..signal import to_json
     from ..spatial import Channel, place_relays
     from ..spatial.tables import read_columns
 

@@ -16,7 +16,7 @@ from .reading import MOST_PLOTTED, add_recording_options, feed, new_picture, ope
 
 if TYPE_CHECKING:
     from ..recordings import Source
-    from ..wideband.signal import Signal
+    from ..signal import Signal
 
 SORTED_ROWS = 10_000
 FAILURES = (JedError, MemoryError, OSError)
@@ -172,8 +172,8 @@ def _print(
     is_live: bool = False,
     file: str | None = None,
 ) -> None:
-    from ..decision import to_json
-    from ..table import Table, write_line
+    from ..reports.table import Table, write_line
+    from ..signal import to_json
 
     table = Table(rate)
     # Signals come as they end, and are put in the order of their starts a batch at a time.

@@ -34,8 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..decision import to_json
     from ..files import optional_output
+    from ..signal import to_json
     from ..spatial import Area, track
     from ..spatial.images import Points
     from ..spatial.tables import read_columns

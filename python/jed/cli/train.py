@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "recipe",
         nargs="?",
         metavar="RECIPE",
-        help="general, nuisance, paper, detector, tracker, relays, or a TOML file",
+        help="general, nuisance, paper, detector, grouper, tracker, relays, or a TOML file",
     )
     add("--data", type=Path, metavar="PATH", help="your own: annotated SigMF, .npz or RadioML HDF5")
     add(
@@ -57,8 +57,15 @@ def run(options: Namespace) -> None:
     machine = {"device": options.device, "threads": options.threads}
     changes = {} if options.seed is None else {"seed": options.seed}
     with recipe_keys(name) as keys:
-        is_of_images = "task" in keys and options.data is None
-    if is_of_images:
+        task = keys.get("task") if options.data is None else None
+    if task == "grouper":
+        from ..training.grouper import load_grouper_recipe, train_grouper
+
+        output = options.output or output.with_suffix(".json")
+        train_grouper(replace(load_grouper_recipe(name), **changes), output)
+        print(f"Wrote {output}")
+        return
+    if task is not None:
         from ..training.images import load_image_recipe, train_on_windows
 
         if train_on_windows(replace(load_image_recipe(name), **changes), output, **machine):

@@ -15,7 +15,7 @@ from ..errors import RecordingError
 from .part import Example, Part, digest
 
 if TYPE_CHECKING:
-    from ..synthesis import Bursts
+    from ..synthesis.scenario import Bursts
 
 ROWS_AT_ONCE = 1 << 16
 CLASS_FILES = ("classes-fixed.json", "classes-fixed.txt", "classes.json", "classes.txt")

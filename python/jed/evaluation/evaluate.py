@@ -11,7 +11,7 @@ from .. import rules
 from ..errors import SettingError, check_count
 from ..metadata import Metadata
 from ..stop_fit import HIGHEST_COST, LOWEST_COST
-from ..synthesis import Scenario
+from ..synthesis.scenario import Scenario
 from . import metrics
 from .trial import Classifier, Outcomes, run_trial
 

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ..classification.naming import Naming
 from ..metadata import Metadata
 from ..model import Floats, Model, Samples
-from ..naming import Naming
 from ..rules import Rule
-from ..synthesis import Scenario, generate
+from ..synthesis.scenario import Scenario, generate
 from .tuned import tuned_burst
 
 BATCH_SAMPLES = 1 << 22

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..synthesis import Scenario, generate
+from ..synthesis.scenario import Scenario, generate
 from ..tuning import Tuning
 from ..tuning.segments import Segment, tuned_segments
 from ..tuning.self_tuner import SelfTuner

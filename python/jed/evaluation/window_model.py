@@ -11,7 +11,7 @@ from ..errors import ModelError, SettingError, check_count
 from ..metadata import Metadata
 from ..model import Floats, Samples, one_line, open_session
 from ..stop_fit import softmax
-from ..synthesis import spell_labels
+from ..synthesis.scenario import spell_labels
 
 BATCH = 64
 

@@ -8,9 +8,9 @@ from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..decision import iso_time
 from ..errors import SettingError, naming
 from ..files import atomic_write, check_writable, locked, refuse_existing
+from ..signal import iso_time
 from . import SIGMF_PAIR
 from .archive import Stretch
 from .captures import Fields, reading_metadata
@@ -20,7 +20,7 @@ from .recording import Recording, Source
 from .sigmf import new_metadata
 
 if TYPE_CHECKING:
-    from ..wideband.signal import Signal
+    from ..signal import Signal
 
 COPIED_BYTES = 1 << 22
 

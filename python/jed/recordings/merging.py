@@ -22,7 +22,7 @@ from .recording import Recording
 from .sigmf import EXTENSION
 
 if TYPE_CHECKING:
-    from ..wideband.signal import Signal
+    from ..signal import Signal
 
 GENERATOR = "gr_jed scan"
 WIDEST_RATIO = 4  # between two estimates of one signal's bandwidth

@@ -98,7 +98,7 @@ def _steps(
             image[-1] = view.coverage(seen, own)
         output = network.run(image, (margin, margin))[0]
         if view.evidence:
-            # Where no sensor looks, the network gives its prior, and that is no sighting.
+            # Where no sensor looks, the network gives its prior, and that is no estimate.
             output = np.exp(np.minimum(output, 3)) * (image[-1, margin:-margin, margin:-margin] > 0)
         points = shown.find_points(output, view.spread, REACH_SPREADS * view.spread)
         yield float(rows[0, 0] + number * step), area.inside(points)

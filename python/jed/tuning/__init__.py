@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ..estimation.hints import Tuning
 from ..metadata import Metadata
-from .hints import Tuning
 from .tuner import Measurement, Tuner, hinted_tuner
 
 __all__ = ["Measurement", "Tuner", "Tuning", "make_tuner"]

@@ -1,4 +1,4 @@
-"""Tuning a whole array at once, for training and evaluation."""
+"""Tuning a whole array at once."""
 
 from __future__ import annotations
 
@@ -7,7 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.channeliser import Channeliser
+from ..dsp.resampler import Resampler
+from ..estimation.estimate import Estimate, estimate_signal
+from ..estimation.locators import Detected
 from ..model import Samples
+from .plan import LONGEST_REPLAY, plan_for
 from .tuner import Measurement, Tuner
 
 
@@ -28,3 +33,18 @@ def tuned_segments(tuner: Tuner, iq: Samples) -> Iterator[Segment]:
         start, samples = tuner.boundary, tuner.resume()
     samples = np.concatenate([samples, tuner.flush()])
     yield Segment(samples, start, len(iq), tuner.measured_at(0))
+
+
+def tuned_box(
+    samples: Samples, box: Detected, samples_per_symbol: float
+) -> tuple[Samples, Estimate | None]:
+    """A signal that the detection stage found, as the model takes it, and its estimate."""
+    dc, estimate = estimate_signal(samples, box)
+    if estimate is None:
+        return samples[:0], None
+    plan, resampler = plan_for(estimate, samples_per_symbol), Resampler[None]()
+    channeliser = Channeliser(plan.center, plan.cutoff, plan.decimation)
+    resampler.set_step(plan.step, None)
+    own = samples[estimate.first : estimate.end][: int(LONGEST_REPLAY / plan.rate)]
+    converted = channeliser.push(own - np.complex64(dc))
+    return resampler.push(converted[channeliser.run_in // plan.decimation :]), estimate

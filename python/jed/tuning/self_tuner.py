@@ -1,44 +1,69 @@
 """The tuner that finds its own signal.
 
-It cuts the stream into segments, each with one signal or none. A segment is surveyed at growing
-lengths until enough has been heard, replayed through the tuning that was found, and then followed.
-Surveys fall at fixed distances from the segment's start, so chunking changes nothing.
+It cuts the stream into segments, each with one signal or none. A segment is estimated at growing
+lengths until there is enough of it, replayed through the tuning that was found, and then followed.
+Estimates fall at fixed distances from the segment's start, so chunking changes nothing.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 
+from ..detection.boxes import FAINT_SNR, Box
+from ..detection.detector import Detector
+from ..detection.grouping import Detection
+from ..detection.onsets import OnsetDetector
+from ..detection.slots import SLOT
+from ..dsp.channeliser import Channeliser, zoom_on
+from ..dsp.history import History
+from ..dsp.periodogram import wrapped
+from ..dsp.resampler import Resampler
+from ..estimation.clusters import TONE_BINS
+from ..estimation.estimate import Estimate, Kind, estimate_signal, snr_in_db
+from ..estimation.hints import Tuning
+from ..estimation.locators import Detected, Strongest
 from ..model import Samples
-from .channel import Channel
-from .hints import Tuning
-from .history import History
-from .plan import TONE_BINS, Plan, plan_for
-from .resampler import Resampler
-from .spotter import GROUP, SLOT, Spotter
-from .survey import Kind, Sighting, survey
+from .plan import LONGEST_REPLAY, Plan, plan_for, proven_label
 from .tuner import NO_SAMPLES, Measurement, Tuner
 
-# In samples: the first survey, and the longest wait on nothing, on bare tones and on anything.
-FIRST_LOOK, QUIET_LOOK, TONE_LOOK, LONGEST_LOOK = 1 << 10, 1 << 12, 1 << 16, 1 << 19
-CARRIER_LOOK = 1 << 15  # the least for a carrier, whose keying may be slow beside its width
+# In samples: the first dwell, and the longest on nothing, on bare tones and on anything.
+FIRST_DWELL, QUIET_DWELL, TONE_DWELL, LONGEST_DWELL = 1 << 10, 1 << 12, 1 << 16, 1 << 19
+CARRIER_DWELL = 1 << 15  # the least for a carrier, whose keying may be slow beside its width
+IDLE_DWELL, LONGEST_IDLE = 1 << 18, 1 << 21  # what the detector sees of noise, and how often
+LONGEST_HANG, LONGEST_HANG_S = 1 << 17, 1.0
 # Time-bandwidth products: to look for cycles, and to give up on them in a signal or in noise.
-SOME, PLENTY, EXHAUSTIVE = 280, 1200, 4800
+SOME, PLENTY, EXHAUSTIVE = 224, 1200, 4800
 ENOUGH_SYMBOLS = 240
-LONGEST_REPLAY = 1 << 14  # outputs
-ZOOMED_WIDTH = 1 / 8
-HIGHEST_SNR = 1e7  # more only means that a filter hides the noise
+WIDE = 0.25  # a steady band that is faint and wider may be the shape of the receiver's noise
+DRIFTING = 0.03  # of the width, which is twice an estimate's usual error
+# The log odds for a steady box. A very wide or brief one is often the receiver's own passband.
+STEADY, MAYBE_PASSBAND, WIDEST_STEADY = 0.3, 2.5, 0.35
+PLAIN_SNR = 4  # a receiver's roll-off, humps and spurs stay under it
+ZOOM_MARGIN, LEAST_ZOOM = 1.5, 4  # a hint may be too narrow; and less is not worth a filter
+
+_detector = lru_cache(Detector)
 
 
 class SelfTuner(Tuner):
     def __init__(self, tuning: Tuning, samples_per_symbol: float) -> None:
         self._samples_per_symbol = samples_per_symbol
-        self._zoom, self._shifted, self._hints = _zoom_on(tuning)
+        self._zoom, self._zoomed_to, self._hints = _zoom_on_hints(tuning)
         self._scale = self._zoom.decimation if self._zoom else 1
-        self._history = History()
+        self._is_hinted = self._hints != Tuning()
+        seconds = LONGEST_HANG_S * tuning.sample_rate if tuning.sample_rate != 1 else LONGEST_HANG
+        self._longest_hang = int(np.clip(seconds / self._scale, 8 * SLOT, LONGEST_HANG))
+        self._history, self._is_first = History(), True
+        self._confirmed: Detected | None = None
+        """A faint signal that the detector has found, until it is acquired."""
         self._begin(0, 0)
 
     def push(self, samples: Samples) -> Samples:
+        if self._zoom and self._is_first:
+            self._zoom.hold(samples[0])
+        self._is_first = False
         self._history.append(self._zoom.push(samples) if self._zoom else samples)
         return self._advance()
 
@@ -47,49 +72,54 @@ class SelfTuner(Tuner):
 
     def resume(self) -> Samples:
         start, since = self._next
-        self._begin(start, since, self._spotter if since < start else None)
+        self._begin(
+            start, since, self._onsets if since < start and self.found_late is None else None
+        )
         return self._advance()
 
     def inputs_for(self, outputs: int) -> int:
-        needed = (
-            self._replayed_from + self._resampler.inputs_for(outputs) * self._channel.decimation
-        )
-        return max(needed, self._acquired_at) * self._scale
+        needed = self._resampler.inputs_for(outputs) * self._channeliser.decimation
+        return max(self._replayed_from + needed, self._acquired_at) * self._scale
 
     def measured_at(self, outputs: int) -> Measurement:
-        seen = self._resampler.run_of(outputs - 1).note
-        if seen is None:
+        estimate = self._resampler.run_of(outputs - 1).note
+        if estimate is None:
             return Measurement()
         return Measurement(
-            center=self._shifted + seen.center / self._scale,
-            bandwidth=seen.bandwidth / self._scale,
-            snr_db=float(10 * np.log10(seen.snr)) if 0.03 < seen.snr < HIGHEST_SNR else None,
-            symbol_rate=seen.symbol_rate and seen.symbol_rate / self._scale,
+            center=_off_the_seam(
+                self._zoomed_to + estimate.center / self._scale, estimate.width / self._scale
+            ),
+            bandwidth=estimate.bandwidth / self._scale,
+            snr_db=snr_in_db(estimate.snr),
+            symbol_rate=estimate.symbol_rate and estimate.symbol_rate / self._scale,
+            proven=proven_label(estimate, self._scale),
         )
 
-    def _begin(self, start: int, since: int, before_onset: Spotter | None = None) -> None:
-        """Start a segment, whose first survey also takes in what came from `since` on."""
+    def _begin(self, start: int, since: int, before_onset: OnsetDetector | None = None) -> None:
+        """Start a segment, whose first estimate also takes in what came from `since` on."""
         self.boundary, self.replayed, self.has_ended, self.ends_in_signal = None, 0, False, True
+        self.found_late = None
         self._start, self._since = start, max(since, 0)
-        self._check_at = start + (SLOT if start - since >= FIRST_LOOK else FIRST_LOOK)
+        self._check_at = start + (SLOT if start - since >= FIRST_DWELL else FIRST_DWELL)
         self._plan: Plan | None = None
         self._last_width = np.inf
         self._background = before_onset.noise if before_onset else None
         hints = self._hints
         width = hints.bandwidth or (hints.symbol_rate and 2 * hints.symbol_rate)
-        self._spotter = Spotter(
-            (hints.center, width) if width and hints.center is not None else (0, 1), before_onset
-        )
+        allowed = (hints.center, width) if width and hints.center is not None else (0, 1)
+        self._onsets = OnsetDetector(allowed, self._longest_hang, before_onset)
 
     def _advance(self) -> Samples:
         pieces = [NO_SAMPLES]
         while self.boundary is None:
             until = min(self._check_at, self._history.end)
-            change = self._spotter.scan(
-                self._history.read(self._start + self._spotter.position, until)
-            )
-            if change:
+            unread = self._history.read(self._start + self._onsets.position, until)
+            if change := self._onsets.scan(unread):
                 at, began = self._start + change.at, self._start + change.began
+                if change.is_faint:
+                    pieces.append(self._convert(at))
+                    self._search(at, began)
+                    continue
                 self.has_ended = began == at
                 self.ends_in_signal = not (self._plan and self.has_ended)
                 pieces.append(self._convert(at) if self._plan else self._acquire(at, began))
@@ -97,85 +127,117 @@ class SelfTuner(Tuner):
                 break
             pieces.append(self._convert(until))
             if until < self._check_at:
-                needed = self._check_at - self._window if self._plan else self._since
-                self._history.forget_before(min(needed, until - 2 * GROUP * SLOT))
+                needed = (
+                    min(self._check_at - self._window, until - IDLE_DWELL)
+                    if self._plan
+                    else self._since
+                )
+                self._history.forget_before(needed)
                 break
-            if self._plan:
-                self._track(self._plan, until)
+            if not self._plan:
+                pieces.append(self._dwell(until))
+            elif self._plan.skims:
+                self._idle(self._plan, until)
             else:
-                pieces.append(self._look(until))
+                self._track(self._plan, until)
         return np.concatenate(pieces)
 
     def _cut(self, at: int, since: int) -> None:
-        self.boundary, self._next = at * self._scale, (at, since)
+        self.boundary, self._next, self._confirmed = at * self._scale, (at, since), None
 
     def _check_again(self, now: int, wait: float) -> None:
         self._check_at = now + SLOT * max(1, round(wait / SLOT))
 
-    def _look(self, now: int) -> Samples:
-        """Survey the segment so far, and acquire it or wait for more."""
+    def _estimate(
+        self, first: int, end: int, least_filled: float = 0, following: float | None = None
+    ) -> tuple[complex, Estimate | None]:
+        """A signal that stands far over the noise is plain. Any other needs the detector's word."""
+        samples, hints = self._history.read(first, end), self._hints
+        locate = Strongest(hints, self._background, following)
+        dc, estimate = estimate_signal(samples, locate, hints.symbol_rate, least_filled)
+        if self._is_hinted or _is_plain(estimate) or not (estimate or len(samples) > QUIET_DWELL):
+            return dc, estimate
+        if following is not None and estimate and estimate.snr > FAINT_SNR:
+            return dc, estimate  # it was judged when it was acquired
+        if self._confirmed:
+            # With no noise before it in the window, the detector might not see it again.
+            dc, estimate = estimate_signal(samples, self._confirmed, None, least_filled)
+            return dc, estimate and replace(estimate, is_faint_burst=True)
+        if (box := _strongest_box(samples)) is None:
+            return dc, None
+        if not (estimate and _is_in(estimate, box)):
+            located = Detected(box.center, box.width, box.snr)
+            dc, estimate = estimate_signal(
+                samples[box.start : box.end], located, None, least_filled
+            )
+            if estimate is None:
+                return dc, None
+            estimate = replace(
+                estimate, first=box.start + estimate.first, end=box.start + estimate.end
+            )
+        is_faint_burst = box.snr < FAINT_SNR and (box.rise > 1.1 or box.width < WIDE)
+        return dc, replace(estimate, is_faint_burst=is_faint_burst)
+
+    def _dwell(self, now: int) -> Samples:
+        """Estimate the segment so far, and acquire it or wait for more."""
         length = now - self._since
-        dc, sighting = survey(
-            self._history.read(self._since, now), self._hints, self._background, 0.8 * SOME
-        )
-        growth = _shortfall(sighting, length)
-        is_widening = sighting and sighting.width > 1.2 * self._last_width
-        if sighting and is_widening and sighting.kind is Kind.OTHER and sighting.filled > TONE_BINS:
+        dc, estimate = self._estimate(self._since, now, SOME)
+        growth = _shortfall(estimate, length)
+        is_widening = estimate and estimate.width > 1.2 * self._last_width
+        if estimate and is_widening and estimate.kind is Kind.OTHER and estimate.filled > TONE_BINS:
             growth = max(growth, 1.6)  # a slow chirp has not yet shown its whole band
-        self._last_width = sighting.width if sighting else np.inf
-        growth = min(growth, LONGEST_LOOK / length)
-        self._spotter.watch(dc, sighting, is_settled=growth <= 1.1)
+        self._last_width = estimate.width if estimate else np.inf
+        growth = min(growth, LONGEST_DWELL / length)
         if growth > 1.1:
+            self._onsets.watch(dc, estimate)
             self._check_again(now, length * (np.clip(1.05 * growth, 1.3, 4) - 1))
             return NO_SAMPLES
-        if sighting and sighting.filled <= 0.8 * SOME:
-            dc, sighting = survey(
-                self._history.read(self._since, now), self._hints, self._background
-            )
-        return self._replay(now, now, dc, sighting)
+        if estimate and TONE_BINS / 4 < estimate.filled <= SOME:
+            dc, estimate = self._estimate(self._since, now)
+        replay = self._replay(now, now, dc, estimate)
+        self._onsets.watch(dc, estimate, is_settled=True, is_idle=self._is_searching)
+        return replay
 
     def _acquire(self, now: int, end: int | None = None) -> Samples:
         """Make do with what there is, because the segment ends."""
         end = now if end is None else max(end, self._since)
-        dc, sighting = survey(self._history.read(self._since, end), self._hints, self._background)
-        if sighting:
-            end = self._since + sighting.end
-        return self._replay(now, end, dc, sighting)
+        dc, estimate = self._estimate(self._since, end)
+        return self._replay(now, self._since + estimate.end if estimate else end, dc, estimate)
 
-    def _replay(self, now: int, end: int, dc: complex, sighting: Sighting | None) -> Samples:
-        if sighting and self._is_only_noise(sighting):
-            plan = Plan.skim(end - self._since, sighting.width)
-        elif sighting:
-            plan = plan_for(sighting, self._samples_per_symbol)
+    def _replay(self, now: int, end: int, dc: complex, estimate: Estimate | None) -> Samples:
+        if estimate and not self._is_only_noise(estimate):
+            plan = plan_for(estimate, self._samples_per_symbol)
         else:
-            plan = Plan.skim(end - self._since)
-        self._plan, self._dc, self._acquired_at = plan, dc, now
-        self._channel = Channel(plan.center, plan.cutoff, plan.decimation)
-        self._resampler = Resampler[Sighting | None]()
-        self._resampler.set_step(plan.step, None if plan.skims else sighting)
-        first = self._since + (sighting.first if sighting else 0)
+            plan = Plan.skim(end - self._since, estimate.width if estimate else 1)
+        self._plan, self._dc, self._acquired_at, self._confirmed = plan, dc, now, None
+        self._channeliser = Channeliser(plan.center, plan.cutoff, plan.decimation)
+        self._resampler = Resampler[Estimate | None]()
+        self._resampler.set_step(plan.step, None if plan.skims else estimate)
+        first = self._since + (estimate.first if estimate else 0)
         first = max(first, end - int(LONGEST_REPLAY / plan.rate) + plan.decimation)
         # The filter's own start would look like a pulse's edge, so it is run in and left out.
-        run_in = -(-self._channel.delay // plan.decimation) * plan.decimation
-        self._converted = self._replayed_from = min(first + run_in, end)
-        self._channel.push(self._history.read(first, self._converted) - np.complex64(dc))
+        self._converted = self._replayed_from = min(first + self._channeliser.run_in, end)
+        self._channeliser.push(self._history.read(first, self._converted) - np.complex64(dc))
         replay = self._convert(end)
         self.replayed = len(replay)
-        self._window = self._wait = max(
-            now - first, FIRST_LOOK, int(4 * sighting.lag) if sighting else 0
-        )
-        if sighting and not plan.skims:
-            wanted = PLENTY if plan.kind in (Kind.SYMBOLS, Kind.OTHER) else EXHAUSTIVE
-            self._window = int(min(max(self._window, wanted / plan.width), LONGEST_LOOK))
+        self._drift, self._last_fix = 0.0, ((self._since + end) / 2, plan.center)
+        self._wait = max(now - first, FIRST_DWELL, int(4 * estimate.lag) if estimate else 0)
+        if plan.skims:
+            self._window = IDLE_DWELL
         else:
-            self._window = min(max(3 * self._window, TONE_LOOK), LONGEST_LOOK)
+            wanted = PLENTY if plan.kind in (Kind.SYMBOLS, Kind.OTHER) else EXHAUSTIVE
+            self._window = int(min(max(self._wait, wanted / plan.width), LONGEST_DWELL))
         self._check_again(now, self._wait)
         return replay
 
-    def _is_only_noise(self, sighting: Sighting) -> bool:
+    @property
+    def _is_searching(self) -> bool:
+        return bool(self._plan and self._plan.skims and not self._is_hinted)
+
+    def _is_only_noise(self, estimate: Estimate) -> bool:
         # Where the user points, and at a burst, the model gets a look of its own.
-        needed = SOME if self._hints.center is None and not self.has_ended else EXHAUSTIVE
-        return sighting.kind is Kind.FEATURELESS and sighting.filled > 0.8 * needed
+        needed = SOME if self._hints.center is None and not self.has_ended else 0.8 * EXHAUSTIVE
+        return estimate.kind is Kind.FEATURELESS and estimate.snr > 1 and estimate.filled > needed
 
     def _convert(self, end: int) -> Samples:
         if not self._plan or end <= self._converted:
@@ -183,77 +245,131 @@ class SelfTuner(Tuner):
         samples, self._converted = self._history.read(self._converted, end), end
         if self._dc:
             samples = samples - np.complex64(self._dc)
-        return self._resampler.push(samples if self._plan.skims else self._channel.push(samples))
+        return self._resampler.push(
+            samples if self._plan.skims else self._channeliser.push(samples)
+        )
+
+    def _search(self, now: int, began: int) -> None:
+        """Ask the detector about a faint rise, and start a segment if it is a signal."""
+        first = max(self._replayed_from, now - min(3 * (now - began) + QUIET_DWELL, IDLE_DWELL))
+        box = _strongest_box(self._history.read(first, now), since=began - first)
+        if box:
+            faint = Detected(box.center, box.width, box.snr) if box.snr < FAINT_SNR else None
+            self._found(now, first + box.start, faint)
+
+    def _found(self, now: int, began: int, faint: Detected | None) -> None:
+        self._cut(now, began)
+        self.found_late, self._confirmed = began * self._scale, faint
+
+    def _idle(self, plan: Plan, now: int) -> None:
+        """Look for a signal that came with no onset, or that is too narrow to have shown one."""
+        first = max(self._replayed_from, now - self._window)
+        self._background = None
+        self._dc, estimate = self._estimate(first, now)
+        if estimate and not self._is_only_noise(estimate) and first + estimate.end == now:
+            located = Detected(estimate.center, estimate.width, estimate.snr)
+            return self._found(
+                now, first + estimate.first, located if estimate.is_faint_burst else None
+            )
+        self._onsets.watch(self._dc, estimate, is_settled=True, is_idle=self._is_searching)
+        self._plan = plan.skimming_after(now - self._since)
+        self._resampler.set_step(self._plan.step, None)
+        self._wait = min(3 * self._wait, LONGEST_IDLE)
+        return self._check_again(now, self._wait)
 
     def _track(self, plan: Plan, now: int) -> None:
-        """Survey the recent past, and keep the tuning, adjust it, or start a new segment."""
+        """Estimate the recent past, and keep the tuning, adjust it, or start a new segment."""
         first = max(self._replayed_from, now - self._window)
-        self._dc, sighting = survey(
-            self._history.read(first, now),
-            self._hints,
-            None if plan.skims else self._background,
-            following=None if plan.skims else plan.center,
-        )
-        self._spotter.watch(self._dc, sighting, is_settled=True)
-        if plan.skims:
-            if sighting and sighting.kind is not Kind.FEATURELESS and first + sighting.end == now:
-                return self._cut(now, first)
-            self._plan = plan.skimming_after(now - self._since)
-            self._resampler.set_step(self._plan.step, None)
-            self._wait = min(2 * self._wait, max(LONGEST_LOOK, 4 * self._window))
-            return self._check_again(now, self._wait)
-        if sighting and self._is_only_noise(sighting):
+        self._dc, estimate = self._estimate(first, now, following=plan.center)
+        is_there = estimate and not self._is_only_noise(estimate)
+        adjusted = estimate and is_there and plan.following(estimate, self._samples_per_symbol)
+        if not adjusted:
             return self._cut(now, now)
-        adjusted = plan.following(sighting, self._samples_per_symbol) if sighting else None
-        if adjusted is None:
-            return self._cut(now, now)
-        self._plan = adjusted
-        moved = abs(self._plan.center - plan.center) / plan.width
-        if moved:
-            self._channel.retune(self._plan.center)
-        self._resampler.set_step(self._plan.step, sighting)
-        # Surveys are dear, so they thin out while the signal holds still.
+        self._onsets.watch(self._dc, estimate, is_settled=True)
+        self._plan, moved = adjusted, abs(wrapped(adjusted.center - plan.center)) / plan.width
+        self._resampler.set_step(adjusted.step, estimate)
+        # An estimate takes time, so they thin out while the signal holds still.
         least = min(SOME / plan.width, self._window)
         self._wait = int(
-            np.clip(self._wait * (0.5 if moved > 0.04 else 2), least, 4 * self._window)
+            np.clip(self._wait * (0.5 if moved > DRIFTING else 2), least, 4 * self._window)
         )
+        # The estimate is of the window's middle and must serve until the next, so a drift is led.
+        middle, (then, was) = (first + now) / 2, self._last_fix
+        if middle - then >= self._window and plan.kind is Kind.SYMBOLS:
+            step, self._last_fix = wrapped(adjusted.center - was), (middle, adjusted.center)
+            self._drift = step / (middle - then) * (abs(step) > DRIFTING * plan.width)
+        ahead = now - middle + min(self._wait, self._window) / 2
+        self._channeliser.retune(adjusted.center + self._drift * ahead)
         return self._check_again(now, self._wait)
 
 
-def _shortfall(sighting: Sighting | None, length: int) -> float:
-    """How many times longer a survey should be before it is trusted."""
-    if sighting is None:
-        return QUIET_LOOK / length
-    if sighting.filled < 0.8 * SOME:
-        tones = sighting.filled < 30 or sighting.filled < sighting.width * length / 4
-        return min(SOME / sighting.filled, (TONE_LOOK if tones else LONGEST_LOOK) / length)
-    if sighting.kind is Kind.PREFIX:
-        return SOME / sighting.filled
-    wanted = EXHAUSTIVE if sighting.kind is Kind.FEATURELESS else PLENTY
-    if sighting.kind is Kind.SYMBOLS and sighting.symbol_rate:
-        return ENOUGH_SYMBOLS / (sighting.symbol_rate * (sighting.end - sighting.first))
-    return max(wanted / sighting.filled, CARRIER_LOOK / length * sighting.is_carrier)
+def _off_the_seam(center: float, width: float) -> float:
+    """A signal that is centred on the band's edge is given the upper one, and does not flip."""
+    return min(wrapped(center - width / 8) + width / 8, 0.5)
 
 
-def _zoom_on(tuning: Tuning) -> tuple[Channel | None, float, Tuning]:
-    """Narrow the stream to a band that the user gave, so that surveys of it stay short.
+def _is_plain(estimate: Estimate | None) -> bool:
+    if estimate is None:
+        return False
+    if estimate.is_carrier:
+        # A spur has a high SNR in its own narrow band, but less power than the stream's noise.
+        return estimate.snr > PLAIN_SNR and estimate.power > estimate.floor
+    has_rate = estimate.kind is Kind.SYMBOLS and estimate.snr > 0.5 and estimate.width < 0.7
+    return has_rate or estimate.snr > PLAIN_SNR
 
-    Returns the channel, its centre, and the hints in cycles a sample of its output.
+
+def _is_in(estimate: Estimate, box: Box) -> bool:
+    """Whether the estimate is of the signal that the detector found, and is the finer measure."""
+    is_alike = box.width / 8 < estimate.width < 1.5 * box.width and estimate.snr > 0.7
+    return is_alike and abs(wrapped(estimate.center - box.center)) < box.width / 4
+
+
+def _strongest_box(samples: Samples, since: int = 0) -> Box | None:
+    """Of those that last past sample `since`."""
+    detector = _detector()
+
+    def first_real(found: list[Detection]) -> Box | None:
+        for box, log_odds in ((each.box, each.log_odds) for each in found):
+            needed = detector.needed_unnamed(box.snr, box.rise, box.width * box.length)
+            if box.rise < 1.1 or box.snr > FAINT_SNR:
+                is_doubtful = box.width > WIDEST_STEADY or box.length < QUIET_DWELL
+                needed = MAYBE_PASSBAND if is_doubtful else STEADY
+            if log_odds > needed and (not since or (box.end > since and box.rise > 1.1)):
+                return box
+        return None
+
+    return first_real(detector.detect(samples, enough=lambda found: bool(first_real(found))))
+
+
+def _shortfall(estimate: Estimate | None, length: int) -> float:
+    """How many times longer a dwell should be before its estimate is trusted."""
+    if estimate is None:
+        return QUIET_DWELL / length
+    if estimate.filled < SOME:
+        tones = estimate.filled < 30 or estimate.filled < estimate.width * length / 4
+        return min(1.25 * SOME / estimate.filled, (TONE_DWELL if tones else LONGEST_DWELL) / length)
+    if estimate.kind is Kind.PREFIX:
+        return 1.25 * SOME / estimate.filled
+    wanted = EXHAUSTIVE if estimate.kind is Kind.FEATURELESS else PLENTY
+    if estimate.kind is Kind.SYMBOLS and estimate.symbol_rate:
+        return ENOUGH_SYMBOLS / (estimate.symbol_rate * (estimate.end - estimate.first))
+    return max(wanted / estimate.filled, CARRIER_DWELL / length * estimate.is_carrier)
+
+
+def _zoom_on_hints(tuning: Tuning) -> tuple[Channeliser | None, float, Tuning]:
+    """Narrow the stream to a band that the user gave, so that estimates of it stay short.
+
+    Returns the channeliser, its shift, and the hints in cycles a sample of its output.
     """
     center, bandwidth, symbol_rate = (
         None if value is None else value / tuning.sample_rate
         for value in (tuning.center, tuning.bandwidth, tuning.symbol_rate)
     )
     width = bandwidth or (symbol_rate and 4 * symbol_rate)
-    if center is None or not width:
+    shift, decimation = (
+        zoom_on(center, ZOOM_MARGIN * width) if width and center is not None else (0, 1)
+    )
+    if center is None or decimation < LEAST_ZOOM:
         return None, 0.0, Tuning(1.0, center, bandwidth, symbol_rate)
-    # A DC spike near the band stays at 0 Hz, where a survey knows it. One far off is filtered out.
-    keeps_dc = abs(center) < 4 * width
-    shift = 0.0 if keeps_dc else center
-    decimation = int(min(ZOOMED_WIDTH / width, 0.3 / (abs(center - shift) + width)))
-    if decimation < 4:
-        return None, 0.0, Tuning(1.0, center, bandwidth, symbol_rate)
-    # And the band is put off the middle, so that its carrier is not taken for DC.
-    shift -= 0 if keeps_dc else np.sign(-center) * width
     scaled = [value and value * decimation for value in (center - shift, bandwidth, symbol_rate)]
-    return Channel(shift, 0.42 / decimation, decimation), shift, Tuning(1.0, *scaled)
+    return Channeliser.zooming(shift, decimation), shift, Tuning(1.0, *scaled)

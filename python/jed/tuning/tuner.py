@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..dsp.channeliser import Channeliser
+from ..dsp.history import History
+from ..dsp.resampler import Resampler
 from ..errors import SettingError
+from ..estimation.hints import Tuning
+from ..estimation.symbol_rate import measure_symbol_rate
 from ..metadata import NOISE
 from ..model import Samples
-from .channel import Channel
-from .hints import Tuning
-from .history import History
-from .resampler import Resampler
-from .symbol_rate import measure_symbol_rate
+from ..modulations import TONE_LIKE
 
 CHANNEL_SAMPLES_A_SYMBOL = 4  # at least, after decimation
 
@@ -21,7 +22,6 @@ CHANNEL_SAMPLES_A_SYMBOL = 4  # at least, after decimation
 ACQUISITION, UPDATE, MEMORY = 256, 512, 1024
 FEWEST_SYMBOLS = 32
 
-WITHOUT_SYMBOL_LINE = ("LoRa", "AM", "SSB", "FM", "CW")
 NO_SAMPLES = np.empty(0, np.complex64)
 
 
@@ -33,12 +33,14 @@ class Measurement:
     bandwidth: float | None = None
     snr_db: float | None = None
     symbol_rate: float | None = None
+    proven: str | None = None
+    """A label that the estimate itself shows to be right."""
 
     def of(self, label: str) -> Measurement:
         """What still holds once the signal is named. A line in audio is not a symbol rate."""
         if label == NOISE:
             return Measurement()
-        return replace(self, symbol_rate=None) if label in WITHOUT_SYMBOL_LINE else self
+        return replace(self, symbol_rate=None) if label in TONE_LIKE else self
 
 
 class Tuner:
@@ -55,11 +57,14 @@ class Tuner:
     has_ended = False
     """Whether that change is the signal's end."""
 
+    found_late: int | None = None
+    """Where the next signal began, if it was too faint for that to be noticed at the time."""
+
     ends_in_signal = True
     """False if the last outputs came after that end, and so are not worth a look."""
 
     def __init__(self, center: float = 0.0) -> None:
-        self._shift = Channel(center) if center else None
+        self._shift = Channeliser(center) if center else None
 
     def push(self, samples: Samples) -> Samples:
         return self._shift.push(samples) if self._shift else samples
@@ -92,7 +97,7 @@ class ResamplingTuner(Tuner):
         self, center: float, width: float, symbol_rate: float, samples_per_symbol: float
     ) -> None:
         decimation = max(1, int(1 / symbol_rate / CHANNEL_SAMPLES_A_SYMBOL))
-        self._channel = Channel(center, width / 2, decimation)
+        self._channel = Channeliser(center, width / 2, decimation)
         self._nominal = self._rate = symbol_rate * decimation
         self._samples_per_symbol = samples_per_symbol
         self.inputs_per_output = 1 / (symbol_rate * samples_per_symbol)

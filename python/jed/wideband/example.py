@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .scenes import Emission, Receiver, Scene, compose
+from ..synthesis.scenes import Emission, Receiver, Scene, compose
 
 SAMPLE_RATE = 2.4e6
 LENGTH = 1 << 21

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ...detection.network import CHANNELS, ERODED_BINS, FEWEST_BINS, channels_of, framed
+from ...dsp.spectrogram import RESOLUTIONS, Resolution, spectrograms
 from ...errors import check_count
 from ...model import Floats
+from ...synthesis.random_scenes import random_scene, steady_scene
+from ...synthesis.scenes import Box, Scene
 from ...tiling import Pair
-from ...wideband.features import CHANNELS, FeatureStream, framed
-from ...wideband.random_scenes import random_scene, steady_scene
-from ...wideband.regions import ERODED_BINS, FEWEST_BINS
-from ...wideband.resolutions import BLOCK_SAMPLES, RESOLUTIONS, Resolution
-from ...wideband.scenes import Box, Scene
 from .sliding_pool import SlidingPool
 from .windows import Windows, cross_entropy
 
@@ -28,6 +27,7 @@ LEAST_SNR, LEAST_STEADY_SNR = 0.2, 0.7
 TYPICAL_PIXELS = 1500
 STRONG, STRONG_WEIGHT = 5, 2.5
 LONG_SCENE_SPACING = 12
+BLOCK_SAMPLES = 1 << 20  # about what the scanner takes at once
 
 
 @dataclass(frozen=True)
@@ -108,23 +108,16 @@ def _stacked(windows: list[np.ndarray], margin: Pair) -> Windows:
 
 def _pictures(seed: tuple[int, ...]) -> list[_Picture]:
     # Long scenes come at a steady rate, so that the finest resolution never runs out of them.
-    return _draw(
-        random_scene(np.random.default_rng(seed), is_long=seed[-1] % LONG_SCENE_SPACING == 0)
-    )
+    is_long = seed[-1] % LONG_SCENE_SPACING == 0
+    return _draw(random_scene(np.random.default_rng(seed), is_long))
 
 
 def _draw(scene: Scene) -> list[_Picture]:
-    stream = FeatureStream()
-    slabs = [*stream.push(scene.iq), stream.finish()]
-    pictures = []
-    for resolution, *parts in zip(RESOLUTIONS, *slabs, strict=True):
-        features = np.concatenate([each.features for each in parts], 1)
-        if features.shape[1]:
-            power = np.concatenate([each.power for each in parts])
-            answers, spots = _answers(scene, resolution, power)
-            pictures.append(
-                _Picture(np.concatenate([features, answers], dtype=np.float16), resolution, spots)
-            )
+    images, pictures = spectrograms(scene.iq), []
+    for image, channels in zip(images, channels_of(images), strict=True):
+        answers, spots = _answers(scene, image.resolution, image.power)
+        layers = np.concatenate([channels, answers], dtype=np.float16)
+        pictures.append(_Picture(layers, image.resolution, spots))
     return pictures
 
 

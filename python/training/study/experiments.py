@@ -12,7 +12,7 @@ from ...evaluation.evaluate import sweep
 from ...evaluation.trial import Outcomes, run_trial
 from ...model import Model
 from ...rules import DeltaThreshold, Fixed
-from ...synthesis import Scenario, generate
+from ...synthesis.scenario import Scenario, generate
 from .likelihood import posteriors
 from .presets import Candidate, Preset
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stop_fit import Array, softmax
-from ...synthesis import Bursts, Scenario, generate
+from ...synthesis.scenario import Bursts, Scenario, generate
 
 
 @cache

@@ -1,0 +1,75 @@
+"""From a model's probabilities to a label, among the candidates that the user allows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import SettingError
+from ..metadata import NOISE, UNKNOWN, Metadata
+from ..modulations import CARRIER, MISTAKEN_FOR
+
+# What is left of a class that is not a candidate. With none left, a signal that is plainly
+# something else would get a candidate's name.
+EXCLUDED_ODDS = 0.02
+# Most of the air is noise, so even this chance of it would make many false names.
+MOST_NOISE = 0.07
+# Narrow FSK can pass for a carrier, and noise show a prefix. The model then gives next to nothing.
+LEAST_SUPPORT = {CARRIER: 0.02, "OFDM": 0.005}
+
+
+class Naming:
+    def __init__(self, model: Metadata, labels: Iterable[str] | str | None = None) -> None:
+        self._model = model
+        allowed = model.labels if labels is None else _candidates(model.labels, labels)
+        self._names = np.array([each if each in allowed else UNKNOWN for each in model.labels])
+        odds = [1 if each in (*allowed, NOISE) else EXCLUDED_ODDS for each in model.labels]
+        is_on_air = model.self_tuning and NOISE in model.labels
+        self._noise = model.labels.index(NOISE) if is_on_air else None
+        self._odds = None if min(odds) == 1 else np.array(odds, np.float32)
+
+    def restrict(self, probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
+        if self._odds is None:
+            return probabilities
+        weighed = probabilities * self._odds
+        return weighed / weighed.sum(-1, keepdims=True)
+
+    def given(self, restricted: NDArray[np.float32], proven: str | None) -> NDArray[np.float32]:
+        """The probabilities once estimation has shown the signal to have this label.
+
+        It takes over those of the labels that the model mistakes it for, but not a user's own.
+        """
+        labels = self._model.labels
+        if proven == UNKNOWN and self._noise is not None:
+            shares = np.where(np.arange(len(labels)) == self._noise, 0, restricted)
+            return shares + (1 - shares.sum()) / len(labels)
+        if proven is None or proven not in (*self._names, NOISE) or proven not in labels:
+            return restricted
+        own = labels.index(proven)
+        if restricted[own] < LEAST_SUPPORT.get(proven, 0):
+            return restricted
+        shares = np.where(np.isin(labels, MISTAKEN_FOR[proven]), 0, restricted)
+        shares[own] += 1 - shares.sum()
+        return shares
+
+    def label(self, restricted: NDArray[np.floating]) -> NDArray[np.str_]:
+        """Name each row of restricted probabilities."""
+        plain = restricted if self._odds is None else restricted / self._odds
+        # Written so that NaN is unknown too.
+        sure = plain.min(-1) < self._model.unknown_level * plain.sum(-1)
+        sure &= restricted.max(-1) >= self._model.least_confidence
+        if self._noise is not None:
+            noise = restricted[..., self._noise]
+            sure = (sure & (noise < MOST_NOISE)) | (noise > 0.5)
+        return np.where(sure, self._names[restricted.argmax(-1)], UNKNOWN)
+
+
+def _candidates(known: tuple[str, ...], labels: Iterable[str] | str) -> list[str]:
+    spellings = {label.lower(): label for label in known}
+    words = labels.replace(",", " ").split() if isinstance(labels, str) else list(labels)
+    for word in words or [""]:
+        if str(word).lower() not in spellings:
+            raise SettingError(f"the model has no label '{word}'; choose from {', '.join(known)}")
+    return [spellings[str(word).lower()] for word in words]

@@ -1,0 +1,1 @@
+"""Finding transmissions in time and frequency."""

@@ -1,0 +1,138 @@
+"""Following each transmission from one window to the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..classification.vote import Vote
+from ..dsp.periodogram import wrapped
+from ..modulations import REPEATING
+from .boxes import DEEPEST_FADE, Box
+from .grouping import Detection
+from .seeds import LONGEST_GAP
+
+REPEAT_SPREAD = 4  # in power, between one packet and its repeat
+
+
+@dataclass(eq=False)
+class Track:
+    """Indices count from the start of the stream."""
+
+    box: Box
+    """Its latest, since it may drift."""
+    start: int
+    end: int
+    packet: int = 0
+    """The length of its longest box."""
+    vote: Vote = field(default_factory=Vote)
+    noise_samples: int = 0
+    """How many of its samples were classified as noise."""
+    dwells: int = 0
+    next_dwell: int = 0
+    off_center: float = 0.0
+    """How far the latest dwell found it to be from its box's centre."""
+    sideband_width: float = 0.0
+    """The bandwidth that a dwell measured, if its box holds only its carrier."""
+    has_exact_end: bool = False
+    announced: str | None = None
+    _sums: np.ndarray = field(default_factory=lambda: np.zeros(6))
+
+    def add(self, detection: Detection, first_new: int) -> None:
+        """Windows overlap, so only what lies from `first_new` on counts towards its means."""
+        box = self.box = detection.box
+        self.has_exact_end &= box.end <= self.end + box.resolution.row_samples
+        self.end = self.end if self.has_exact_end else max(self.end, box.end)
+        self.packet = max(self.packet, box.length)
+        center = self.center + wrapped(box.center - self.center) if self._sums[0] else box.center
+        # The skirts of a signal that nearly fills the stream pass for a rise in gain.
+        snr = (1 + box.snr) * max(box.gain, 1) - 1 if box.width > 0.6 else box.snr
+        values = 1, center, box.width, snr, box.rise, detection.log_odds
+        # A window that saw it poorly counts for little.
+        weight = max(box.end - max(box.start, first_new), 1) * (0.1 + box.certainty)
+        self._sums += np.multiply(values, weight)
+
+    def take_repeat(self, later: Track) -> None:
+        self.box, self.end, self.has_exact_end = later.box, later.end, later.has_exact_end
+        self.packet, self.vote = max(self.packet, later.packet), self.vote + later.vote
+        self.noise_samples += later.noise_samples
+        self.dwells, self.next_dwell = self.dwells + later.dwells, later.next_dwell
+        self._sums += later._sums
+
+    @property
+    def center(self) -> float:
+        return self._mean(1)
+
+    @property
+    def width(self) -> float:
+        return self._mean(2)
+
+    @property
+    def snr(self) -> float:
+        return self._mean(3)
+
+    @property
+    def rise(self) -> float:
+        return self._mean(4)
+
+    @property
+    def log_odds(self) -> float:
+        return self._mean(5)
+
+    @property
+    def fade(self) -> float:
+        """The longest silence within it."""
+        return LONGEST_GAP / self.box.width + self.box.resolution.row_samples
+
+    def is_repeated_by(self, later: Track, longest_gap: int) -> bool:
+        gap = min(self.vote.repeat_gap(max(self.packet, later.packet)), longest_gap)
+        is_other = later.vote.sure and not later.vote.repeat_gap(1)
+        is_in_time = -self.fade < later.start - self.end < gap
+        return is_in_time and not is_other and _likeness(self.box, later.box, REPEAT_SPREAD) > 0
+
+    def holds(self, later: Track) -> bool:
+        """Whether the other is only some of this one's pulses or edges, which are wider."""
+        is_during = 2 * (self.end - later.start) > later.end - later.start
+        is_centred = abs(wrapped(later.center - self.center)) < max(later.width, self.width) / 4
+        is_other = later.vote.sure and later.vote.leader != self.vote.leader
+        is_whole = self.vote.leader in REPEATING and self.log_odds > min(later.log_odds, 1)
+        return is_whole and is_during and is_centred and not is_other
+
+    def _mean(self, at: int) -> float:
+        return float(self._sums[at] / self._sums[0])
+
+
+def extend(
+    tracks: list[Track], detections: list[Detection], first: int, owned: range, longest_gap: int
+) -> None:
+    """Add each detection of a window that starts at `first` to its track, or start one.
+
+    Only those that reach into `owned` count. The windows on either side see the others better.
+    """
+    earlier, taken = [each for each in tracks if each.end + each.fade > first], set[Track]()
+    for each in sorted(detections, key=lambda each: -each.box.length):
+        box = each.box
+        box = replace(box, start=first + box.start, end=first + box.end, peak=first + box.peak)
+        if box.end <= owned.start or box.start >= owned.stop:
+            continue
+        fits = [
+            (_likeness(track.box, box, DEEPEST_FADE), at)
+            for at, track in enumerate(earlier)
+            if box.start - track.end < min(track.fade, longest_gap) and track not in taken
+        ]
+        likeness, at = max(fits, default=(0, 0))
+        if likeness <= 0:
+            tracks.append(Track(box, box.start, box.end, next_dwell=box.start))
+        track = earlier[at] if likeness > 0 else tracks[-1]
+        track.add(replace(each, box=box), owned.start)
+        taken.add(track)
+
+
+def _likeness(a: Box, b: Box, spread: float) -> float:
+    """The share of their bands that two boxes have in common, or 0 if they are two signals."""
+    narrower, wider = sorted([a.width, b.width])
+    shared = min((a.width + b.width) / 2 - abs(wrapped(a.center - b.center)), narrower)
+    # A box of another width is the same signal only if it holds about the same power.
+    spread = spread if wider < 2 * narrower else REPEAT_SPREAD
+    return shared / wider * (2 * shared > narrower and 1 / spread < a.power / b.power < spread)

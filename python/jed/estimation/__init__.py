@@ -1,0 +1,1 @@
+"""Measuring one signal: its band, level and symbol rate."""
