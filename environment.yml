@@ -7,6 +7,7 @@ dependencies:
   - gnuradio=3.10.12
   - numpy=2
   - scipy
+  - numba
   - onnxruntime
   - pysoundfile
   - h5py

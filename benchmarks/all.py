@@ -1,6 +1,7 @@
 """Every figure in docs/results.md, section by section.
 
-Usage: all.py [SECTION]... [--recordings FOLDER] [--air FOLDER] [--work FOLDER].
+Usage: all.py [SECTION]... [--recordings FOLDER] [--air FOLDER] [--torchsig FOLDER]
+[--work FOLDER]. torchsig_signals.py fills the third.
 
 Without a section it runs them all, which takes about three hours on two cores; half of that is
 training the two peers, which are kept in the work folder. It needs the training extra, and
@@ -27,6 +28,18 @@ SECTIONS = {
         f"general.py bursts --count 200 {SEED}",
         f"general.py noise --count 84 {SEED}",
         "recordings.py {recordings}",
+    ],
+    "evidence": [
+        f"evidence.py faint {SEED}",
+        f"evidence.py prompt {SEED}",
+        f"evidence.py paper {SEED}",
+        f"evidence.py curve --count 15 {SEED}",
+        "holding.py 20 2027",
+    ],
+    "foreign": [
+        f"foreign.py fading {SEED}",
+        f"foreign.py television --count 12 {SEED}",
+        f"foreign.py torchsig {SEED} --folder {{torchsig}}",
     ],
     "general-peer": [
         "peer.py general peer_general.onnx general.pool",
@@ -73,7 +86,7 @@ def run(line: str, folders: dict[str, Path | None], work: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    for flag in ("--recordings", "--air"):
+    for flag in ("--recordings", "--air", "--torchsig"):
         parser.add_argument(flag, type=lambda name: Path(name).resolve(), metavar="FOLDER")
     parser.add_argument("--work", type=Path, default=Path("runs"), metavar="FOLDER")
     options = parser.parse_args()
@@ -81,7 +94,7 @@ def main() -> None:
         parser.error(f"there is no section {min(unknown)}")
     options.work.mkdir(exist_ok=True)
     lines = [line for name in options.sections or SECTIONS for line in SECTIONS[name]]
-    folders = {"recordings": options.recordings, "air": options.air}
+    folders = {name: getattr(options, name) for name in ("recordings", "air", "torchsig")}
     if failed := [line for line in lines if not run(line, folders, options.work)]:
         sys.exit("These failed:\n" + "\n".join(failed))
 

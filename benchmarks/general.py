@@ -13,18 +13,27 @@ from typing import Any
 
 import numpy as np
 from gnuradio import jed
-from gnuradio.jed.evaluation.metrics import wilson_interval
 from gnuradio.jed.evaluation.trial import run_trial
 from recordings import coverage
+from tally import share
 
 LABELS = jed.Scenario("general").labels
-NEVER_SEEN = ["3PSK", "8QAM", "64APSK", "16FSK"]
-TAUGHT_AS_UNKNOWN = ["16PSK", "4ASK", "32QAM", "128QAM", "8FSK", "DSB", "irregular"]
+NEVER_SEEN = ["3PSK", "8QAM"]
+TAUGHT_AS_UNKNOWN = [
+    "16PSK",
+    "32PSK",
+    "512QAM",
+    "DSB",
+    "keyed_chirp",
+    "irregular",
+    "collision",
+    "comb",
+]
 RATE = 2.4e6
 
 
 def signals(count: int, seed: int, **settings: Any) -> Iterator[np.ndarray]:
-    """2000 symbols of each, or the like: 12 symbols of OFDM and 4 of LoRa, if those take longer."""
+    """2000 symbols of each, or the like: 12 symbols of OFDM and 4 chirps, if those take longer."""
     scenario = jed.Scenario("general", **settings)
     for index in range(count):
         truth = jed.generate(scenario, 1, 1, seed=seed, first=index).truth
@@ -47,17 +56,15 @@ def by_class(model: jed.Model, count: int, seed: int, **settings: Any) -> dict[s
     }
 
 
-def share(hits: int, total: int) -> str:
-    return "{:.1%} ({:.1%} to {:.1%})".format(hits / total, *wilson_interval(hits / total, total))
-
-
 def classes(model: jed.Model, count: int, seed: int) -> None:
     results = by_class(model, count, seed, noise_band="none,raised")
     for label, given in results.items():
         others = {name: n for name, n in given.most_common() if name != label}
         print(f"{label:9}{given[label] / count:7.1%}  {others or ''}")
     hits = [given[label] for label, given in results.items()]
-    print("Mean", share(sum(hits), count * len(hits)), "worst", share(min(hits), count))
+    first = LABELS.index("noise") + 1
+    for title, own in ((f"The first {first}", hits[:first]), ("The rest", hits[first:])):
+        print(title, share(sum(own), count * len(own)), "worst", share(min(own), count))
 
 
 def snr(model: jed.Model, count: int, seed: int) -> None:
@@ -86,7 +93,7 @@ def bursts(model: jed.Model, count: int, seed: int) -> None:
     noise = jed.generate(jed.Scenario(modulations="noise"), 1, total, seed=seed).iq[0]
     hits, misses = 0, Counter[str]()
     for index in range(count):
-        label = LABELS[index % (len(LABELS) - 1)]
+        label = LABELS[index % LABELS.index("noise")]
         scenario = jed.Scenario("general", modulations=label, snr_db=np.inf)
         burst = jed.generate(scenario, 1, length, seed=seed, first=index)
         iq, start = np.roll(noise, random.integers(total)), random.integers(total - length)

@@ -66,6 +66,11 @@ parameters:
   dtype: bool
   default: 'False'
   hide: ${ 'none' if once_per_burst else 'part' }
+- id: hold
+  label: Hold Sure Decisions
+  dtype: bool
+  default: 'True'
+  hide: part
 - id: holdoff
   label: Hold-off (samples)
   dtype: int
@@ -109,7 +114,7 @@ outputs:
 - label: extra
   domain: stream
   dtype: ${ 'float' if probabilities == 'True' else 'complex' }
-  vlen: ${ 1 if probabilities != 'True' else label_count if model == 'file' else 21 if model == 'general' else 5 }
+  vlen: ${ 1 if probabilities != 'True' else label_count if model == 'file' else 28 if model == 'general' else 5 }
   hide: ${ probabilities != 'True' and baseband != 'True' }
 - label: baseband
   domain: stream
@@ -139,6 +144,7 @@ templates:
         symbol_rate=(${symbol_rate}) or None,
         labels=${labels},
         burst_tag=${burst_tag} or None,
+        hold=${hold},
         holdoff=${holdoff},
         once_per_burst=${once_per_burst},
         tag_start=${tag_start},
@@ -153,7 +159,7 @@ templates:
     'bandwidth': (${bandwidth}) or None, 'symbol_rate': (${symbol_rate}) or None})
 
 documentation: |-
-  Finds the strongest signal, names its modulation (one of 21 labels, or unknown) from just enough samples, and passes the stream and its tags through unchanged.
+  Finds the strongest signal, names its modulation (one of 28 labels, or unknown) from just enough samples, and passes the stream and its tags through unchanged.
 
   Each decision is the tag jed_decision and a message on the port "decisions": a dict with start, count, label, confidence, probabilities, reason, center, bandwidth, snr_db and symbol_rate, and time and frequency if the source tags them.
 

@@ -282,6 +282,36 @@ parameters:
   dtype: raw
   default: None
   hide: ${ 'part' if tilt is None else 'none' }
+- id: tones
+  label: MFSK Tones
+  category: Waveform
+  dtype: raw
+  default: None
+  hide: ${ 'part' if tones is None else 'none' }
+- id: delay_spread
+  label: Delay Spread (symbols)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if delay_spread is None else 'none' }
+- id: doppler_spread
+  label: Doppler Spread (symbol rates)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if doppler_spread is None else 'none' }
+- id: slot
+  label: Time Slot (symbols)
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if slot is None else 'none' }
+- id: audio_path
+  label: Audio Path
+  category: Impairments
+  dtype: raw
+  default: None
+  hide: ${ 'part' if audio_path is None else 'none' }
 
 outputs:
 - domain: stream
@@ -347,6 +377,11 @@ templates:
         loading=${loading},
         spur=${spur},
         tilt=${tilt},
+        tones=${tones},
+        delay_spread=${delay_spread},
+        doppler_spread=${doppler_spread},
+        slot=${slot},
+        audio_path=${audio_path},
     )
   # Companion would rewrite a keyword that shares its name with a variable.
   callbacks:
@@ -397,11 +432,16 @@ templates:
   - "update(**{'loading': ${loading}})"
   - "update(**{'spur': ${spur}})"
   - "update(**{'tilt': ${tilt}})"
+  - "update(**{'tones': ${tones}})"
+  - "update(**{'delay_spread': ${delay_spread}})"
+  - "update(**{'doppler_spread': ${doppler_spread}})"
+  - "update(**{'slot': ${slot}})"
+  - "update(**{'audio_path': ${audio_path}})"
 
 documentation: |-
   Makes bursts of modulated signal in noise, at a total power of 1. It has no clock of its own, so add a Throttle before a display, and then a small Max Outbuf so that changes show promptly.
 
-  Scenario "general" has all 21 classes, anywhere in the stream, at 15 to 30 dB within their bandwidth and with mild faults. The others are the JED paper's: BPSK, QPSK, 8PSK, 16QAM and 64QAM at an Es/N0 of 0 to 10 dB. "symbol" is matched-filtered symbols, "sample" has 2 samples a symbol, and "nuisance" has 2, 4 or 8 with a random carrier offset, phase and timing.
+  Scenario "general" has all of the general model's classes, anywhere in the stream, at 15 to 30 dB within their bandwidth and with mild faults. The others are the JED paper's: BPSK, QPSK, 8PSK, 16QAM and 64QAM at an Es/N0 of 0 to 10 dB. "symbol" is matched-filtered symbols, "sample" has 2 samples a symbol, and "nuisance" has 2, 4 or 8 with a random carrier offset, phase and timing.
 
   Every other setting is None (the scenario's), a number, a range such as (5, 20), or a choice such as {2, 4, 8}. Ranges and choices are drawn anew for each burst. Modulations is a list such as ["BPSK", "QPSK"]. SNR Basis, Pulse, Keying, Audio, Payload and Noise Band take names, such as "gaussian" or "speech,tones"; gr_jed generate --help lists them.
 

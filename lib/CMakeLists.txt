@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 add_library(jed-synthesiser OBJECT
-    burst.cc channel.cc fft.cc modulation.cc payload.cc pulse.cc receiver.cc scenario.cc
-    settings.cc synthesiser.cc waveform.cc
-    families/analogue.cc families/audio.cc families/fsk.cc families/linear.cc families/lora.cc
-    families/ofdm.cc families/ook.cc)
+    burst.cc channel.cc fft.cc modulation.cc payload.cc pulse.cc rayleigh.cc receiver.cc
+    scenario.cc settings.cc synthesiser.cc waveform.cc
+    families/analogue.cc families/audio.cc families/chirp.cc families/fsk.cc
+    families/interference.cc families/linear.cc families/lora.cc families/ofdm.cc families/ook.cc
+    families/pm.cc)
 target_include_directories(jed-synthesiser PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 # Otherwise every complex product checks for NaN, which keeps loops from vectorising.
 target_compile_options(jed-synthesiser PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)

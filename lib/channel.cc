@@ -100,6 +100,8 @@ channel::channel(const burst_truth& truth, double amplitude, random_stream paths
         d_spur.emplace((amplitude > 0 ? amplitude : 1) * std::sqrt(truth.spur),
                        paths.between(0, 2 * pi), frequency, 0);
     }
+    if (truth.delay_spread > 0)
+        d_scatter.emplace(truth, paths.split());
 }
 
 // A copy in quadrature, late by half of one over the bandwidth, adds at one edge of the band and
@@ -119,10 +121,14 @@ void channel::apply(block& out)
     if (d_truth.compression > 0)
         compress(out);
     switch_on_and_off(out);
+    if (d_truth.slot > 0)
+        divide_into_slots(out);
     if (!d_tilt_delay.empty())
         tilt(out);
     if (!d_paths.empty())
         add_echoes(out);
+    if (d_scatter)
+        d_scatter->apply(out);
     jitter_and_fade(out);
     if (d_truth.wander > 0)
         wander(out);
@@ -162,6 +168,20 @@ void channel::switch_on_and_off(block& out)
     std::fill(out.begin(), at(d_truth.onset), 0);
     if (d_truth.duration > 0)
         std::fill(at(d_truth.onset + d_truth.duration), out.end(), 0);
+}
+
+void channel::divide_into_slots(block& out)
+{
+    const double guard = std::min(0.03 * d_truth.slot, 8.0);
+    for (auto& value : out) {
+        if ((d_slot_time += symbols_per_sample(d_truth)) >= d_truth.slot) {
+            d_slot_time = 0;
+            const double level = d_random.chance(0.7) ? 1 : d_random.between(0.6, 1.3);
+            d_slot_gain = std::polar(level, d_random.between(0, 2 * pi));
+        }
+        const double from_edge = std::min(d_slot_time, d_truth.slot - d_slot_time) / guard;
+        value *= d_slot_gain * static_cast<float>(std::clamp(2 * from_edge - 0.5, 0.0, 1.0));
+    }
 }
 
 void channel::add_echoes(block& out)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "random.h"
+#include "rayleigh.h"
 #include "waveform.h"
 
 #include <optional>
@@ -31,6 +32,7 @@ public:
 private:
     void compress(block& out) const;
     void switch_on_and_off(block& out);
+    void divide_into_slots(block& out);
     void add_echoes(block& out);
     void design_tilt();
     void tilt(block& out);
@@ -42,6 +44,8 @@ private:
     oscillator d_carrier;
     double d_position = 0;
     double d_phase_error = 0;
+    double d_slot_time = 0; ///< In symbols.
+    sample d_slot_gain = 1;
     std::array<double, 2> d_fade_turns{}, d_fade_speeds{};
 
     std::vector<std::pair<std::size_t, sample>> d_paths;
@@ -57,6 +61,7 @@ private:
 
     waveform d_neighbour;
     std::optional<oscillator> d_spur;
+    std::optional<rayleigh_paths> d_scatter;
 };
 
 } // namespace gr::jed

@@ -39,17 +39,29 @@ const std::vector<entry>& catalogue()
         {"FM", fm()},
         {"CW", bare_carrier()},
         {"noise", noise()},
+        {"32QAM", one_of({linear(grid(6, 6, 1)), linear(grid(6, 6, 1)), linear(grid(8, 4))})},
+        {"128QAM", linear(grid(12, 12, 2))},
+        // DVB-S2X's three kinds.
+        {"64APSK", one_of({linear(rings({{4, 1}, {12, 2.4}, {20, 4.3}, {28, 7}})),
+                           linear(rings({{8, 1}, {16, 2.2}, {20, 3.6}, {20, 5.2}})),
+                           linear(rings({{16, 1}, {16, 1.88}, {16, 2.72}, {16, 3.95}}))})},
+        {"ASK", ask()},
+        {"MFSK", mfsk()},
+        {"PM", pm()},
+        {"chirp", chirp(false)},
         {"3PSK", linear(rings({{3, 1}})), false},
         {"16PSK", linear(rings({{16, 1}})), false},
+        {"32PSK", linear(rings({{32, 1}})), false},
         {"4ASK", linear(grid(4, 1)), false},
         {"8QAM", linear(grid(4, 2)), false},
-        {"32QAM", linear(grid(6, 6, 1)), false},
-        {"128QAM", linear(grid(12, 12, 2)), false},
-        {"64APSK", linear(rings({{4, 1}, {12, 2.4}, {20, 4.3}, {28, 7}})), false},
+        {"512QAM", linear(grid(24, 24, 4)), false},
         {"irregular", irregular(), false},
         {"8FSK", fsk(8), false},
         {"16FSK", fsk(16), false},
         {"DSB", double_sideband(), false},
+        {"keyed_chirp", chirp(true), false},
+        {"collision", collision(), false},
+        {"comb", comb(), false},
     };
     return all;
 }
@@ -71,6 +83,14 @@ std::vector<std::string> known_modulations()
         if (each.known)
             labels.push_back(each.label);
     return labels;
+}
+
+modulation one_of(std::vector<modulation> variants)
+{
+    return {variants[0].settle, [variants](const burst_truth& truth, random_stream random) {
+                const modulation& chosen = variants[random.below(variants.size())];
+                return chosen.make(truth, random);
+            }};
 }
 
 const modulation& find_modulation(const std::string& label)

@@ -19,7 +19,7 @@ enum keying_name {
     pulse_train,
     pulse_distance
 };
-enum audio_name { speech = 1, music, tones, afsk, stereo, video };
-enum payload_name { scrambled, text, flags };
+enum audio_name { speech = 1, music, tones, afsk, stereo, video, talk };
+enum payload_name { scrambled, text, flags, repeated };
 
 } // namespace gr::jed

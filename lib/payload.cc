@@ -17,7 +17,8 @@ constexpr std::string_view letters =
 } // namespace
 
 payload::payload(const burst_truth& truth, random_stream random)
-    : d_random(random), d_kind(static_cast<int>(truth.payload))
+    : d_random(random), d_filler(random_stream(random).split()),
+      d_kind(static_cast<int>(truth.payload))
 {
     // The pattern runs on through the muted start, and through the pulse's first half.
     if (truth.preamble > 0) {
@@ -52,6 +53,14 @@ bool payload::next_bit()
 
 void payload::queue_frame()
 {
+    if (d_kind == repeated) {
+        // An idle transmitter sends one filler frame, and now and then some traffic.
+        random_stream frame = d_filler, traffic = d_random.split();
+        const bool is_idle = d_random.chance(0.85);
+        for (std::size_t count = 8 + frame.below(28); count > 0; --count)
+            queue_byte(static_cast<unsigned>((is_idle ? frame : traffic).below(256)));
+        return;
+    }
     for (std::size_t count = 8 + d_random.below(40); count > 0; --count)
         queue_byte(letters[d_random.below(letters.size())]);
     if (d_kind == flags)

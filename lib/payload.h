@@ -24,7 +24,7 @@ private:
     void queue_frame();
     void queue_byte(unsigned byte);
 
-    random_stream d_random;
+    random_stream d_random, d_filler;
     int d_kind;
     std::size_t d_preamble = 0;
     std::size_t d_period = 2;

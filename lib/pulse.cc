@@ -32,7 +32,7 @@ double raised_cosine_pulse(double t, double rolloff)
     return std::sin(pi * t) / (pi * t) * std::cos(pi * x / 2) / (1 - x * x);
 }
 
-double bandwidth_time(double rolloff) { return std::max(rolloff, 0.2); }
+double bandwidth_time(double rolloff) { return std::max(rolloff, 0.1); }
 double edge_length(double rolloff) { return std::max(rolloff / 2, 0.03); }
 
 double height(int kind, double rolloff, double t)

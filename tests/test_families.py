@@ -253,7 +253,7 @@ def test_wander_is_slow_and_has_its_rms():
 
 def test_empty_resource_blocks_keep_their_pilots():
     settings = {"rate": 2, "subcarriers": 300, "cyclic_prefix": 0.07}
-    for loading, silent in (0, 0), (1, 5 / 7):
+    for loading, silent in (0, 0), (1, 5 / 7 - 6 / 140):
         power = abs(clean("OFDM", loading=loading, **settings)) ** 2
         assert power.mean() == pytest.approx(1, rel=0.1)
         assert np.mean(ndimage.maximum_filter1d(power, 9) < 1e-4) == pytest.approx(silent, abs=0.04)
@@ -286,3 +286,47 @@ def test_named_settings_refuse_other_names():
     with pytest.raises(jed.JedError, match="no pulse 'square'; choose from usual, rrc"):
         jed.Scenario(pulse="square")
     assert jed.Scenario(audio={"Tones", "speech"}).as_text()["audio"] == "tones,speech"
+
+
+def noiseless(label, length=40_000, seed=0, **settings):
+    return burst(length, seed, "symbol", modulations=label, snr_db=np.inf, **settings)
+
+
+@pytest.mark.parametrize("tones", [5, 9, 32])
+def test_mfsk_has_its_tones_a_symbol_rate_apart(tones):
+    iq = noiseless("MFSK", tones=tones, index=1, pulse="rectangular", samples_per_symbol=50)
+    steps = np.angle(iq[1:] * iq[:-1].conj())[49::50] * 50 / (2 * np.pi) + (tones - 1) / 2
+    assert set(steps.round(1)) == set(range(tones))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_ask_has_three_or_more_levels_on_one_line(seed):
+    symbols = noiseless("ASK", 4000, seed)
+    assert len(set(symbols.real.round(2))) >= 3 and np.abs(symbols.imag).max() < 1e-3
+
+
+def test_pm_leaves_the_cosine_of_its_index_as_carrier():
+    iq = noiseless("PM", index=1, pulse="rectangular", samples_per_symbol=8, timing_offset=0.06)
+    assert np.allclose(np.abs(iq), 1, atol=1e-3)
+    assert iq.real.mean() == pytest.approx(np.cos(1), abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_chirp_sweeps_its_band_at_one_speed(seed):
+    iq = noiseless("chirp", seed=seed, spreading_factor=7, samples_per_symbol=4)
+    turns = iq[1:] * iq[:-1].conj()
+    frequencies = np.angle(turns[turns != 0]) / (2 * np.pi)
+    assert np.median(np.abs(np.diff(frequencies))) == pytest.approx(0.25 / 512, rel=0.01)
+    assert np.percentile(frequencies, [1, 99]) == pytest.approx([-0.1225, 0.1225], abs=0.002)
+
+
+def test_rayleigh_paths_fade_as_noise_does():
+    settings = {"delay_spread": 1.7, "doppler_spread": 0.01, "samples_per_symbol": 4}
+    power = np.abs(noiseless("CW", 400_000, **settings)) ** 2
+    assert np.mean(power < 0.1 * power.mean()) == pytest.approx(1 - np.exp(-0.1), abs=0.03)
+
+
+def test_time_slots_end_in_a_guard():
+    is_off = noiseless("CW", slot=200, samples_per_symbol=4) == 0
+    assert set(np.diff(np.nonzero(is_off[1:] & ~is_off[:-1])[0])) <= {800, 801}
+    assert 0.005 < is_off.mean() < 0.03

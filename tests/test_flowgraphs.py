@@ -199,7 +199,7 @@ def test_every_combination_of_optional_ports_compiles_and_runs(grcc, environment
     def subsets(*ports):
         return [list(filter(None, each)) for each in product(*[(None, port) for port in ports])]
 
-    plain, vector = ("complex", 1), ("float", 21)
+    plain, vector = ("complex", 1), ("float", 28)
     for probabilities, baseband, ports in product(
         (False, True), (False, True), subsets("decisions")
     ):

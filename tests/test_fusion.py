@@ -1,7 +1,9 @@
-"""Each rule that turns decisions into rows, on decisions that are written by hand."""
+"""Each rule that turns decisions into rows, mostly on decisions that are written by hand."""
 
+import numpy as np
 import pytest
 from gnuradio import jed
+from support import burst
 
 LABELS = jed.load_model().labels
 
@@ -75,3 +77,13 @@ def test_a_preamble_a_carrier_or_a_tail_does_not_name_a_keyed_signal():
 @pytest.mark.parametrize("change", [{"center": 0.3}, {"snr_db": 10}])
 def test_another_frequency_or_level_is_another_signal(change):
     assert len(rows(("QPSK", 1000, "reset"), ("BPSK", 1000, change))) == 2
+
+
+@pytest.mark.parametrize("gap", [1500, 80_000])
+@pytest.mark.parametrize("find", [jed.scan, lambda iq: jed.pool_bursts(jed.classify(iq))])
+def test_a_carrier_that_comes_on_just_before_a_packet_is_part_of_it(gap, find):
+    keyed = np.r_[np.ones(4000), np.zeros(gap), np.ones(20_000), np.zeros(20_000)]
+    bits = np.r_[np.ones(4000 + gap), np.random.default_rng(0).choice([-1, 1], 1000).repeat(40)]
+    iq = np.pad(20 * keyed * np.exp(2j * np.pi * np.cumsum(0.1 + 0.03 * bits)), (20_000, 0))
+    labels = [row.label for row in find(iq + burst(len(iq), modulations="noise"))]
+    assert labels == (["FSK"] if gap < 8000 else ["CW", "FSK"])

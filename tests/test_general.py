@@ -216,7 +216,7 @@ def test_bad_samples_poison_no_later_decision(poison):
     assert {d.label for d in jed.classify(iq)[:-1] if d.start > 30_000} == {"QPSK"}
 
 
-@pytest.mark.parametrize("label", ["3PSK", "16FSK", "16PSK"])
+@pytest.mark.parametrize("label", ["3PSK", "32PSK", "16PSK"])
 def test_an_unfamiliar_signal_is_unknown(label):
     signals = (on_air(label, seed=seed, samples_per_symbol=12, snr_db=25) for seed in range(8))
     assert sum(answer(jed.classify(iq)) == "unknown" for iq in signals) >= 6

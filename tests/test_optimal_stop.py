@@ -106,7 +106,7 @@ def test_accuracy_holds_at_eight_times_the_longest_training_length():
 
 
 def test_refusals():
-    with pytest.raises(jed.JedError, match=r"cost must be from 0\.01 to 0\.5"):
+    with pytest.raises(jed.JedError, match=r"cost must be from 0\.0001 to 0\.5"):
         OptimalStop(0.6)
     with pytest.raises(jed.JedError, match="no fitted stop rule"):
         OptimalStop().limit(replace(jed.load_model("nuisance").metadata, stop=None))

@@ -9,6 +9,7 @@ from gnuradio import jed
 from gnuradio.jed.cli import main
 from gnuradio.jed.datasets import Split, open_dataset
 from gnuradio.jed.datasets.split import TEST, TRAINING, VALIDATION
+from gnuradio.jed.measures import look_at
 from gnuradio.jed.training import own_data, train_on
 from gnuradio.jed.training.fine_tuning import network_of
 from support import burst
@@ -169,7 +170,7 @@ def test_a_label_is_added_and_the_old_ones_stay(tmp_path, small):
         for each in ("general", model)
     )
     assert after >= before - 8
-    assert network_of(model).classes == 22
+    assert network_of(model).classes == 29
 
 
 def test_only_a_general_model_can_be_added_to(tmp_path):
@@ -179,9 +180,9 @@ def test_only_a_general_model_can_be_added_to(tmp_path):
 
 
 def test_the_shipped_models_weights_read_back_exactly():
-    model, iq = jed.load_model(), MADE.iq[:8, :1024]
+    model, iq = jed.load_model(), MADE.iq[:8, :256]
+    looks = [look_at(row) for row in iq]
+    inputs = ([[getattr(each, name)] for each in looks] for name in ("measures", "traces"))
     with torch.no_grad():
-        logits = network_of(model)(
-            torch.view_as_real(torch.from_numpy(np.pad(iq, [(0, 0), (48, 0)])))
-        )
+        logits = network_of(model)(*(torch.from_numpy(np.array(each)) for each in inputs))
     np.testing.assert_allclose(logits.softmax(2), model.predict(iq, calibrated=False), atol=2e-3)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from gnuradio import jed
 from gnuradio.jed.datasets import Split, open_dataset
+from gnuradio.jed.measures import look_at
 from gnuradio.jed.tiling import ImageModel
 from gnuradio.jed.training import load_recipe, train
 from gnuradio.jed.training.images import load_image_recipe, train_on_windows
@@ -29,6 +30,14 @@ def test_a_version_1_model_and_checkpoint_still_agree(tmp_path):
 def test_a_version_2_model_keeps_its_rule_its_fit_by_rank_and_its_least_confidence():
     decisions = jed.classify(burst(90), model=STORED / "v2.onnx")
     assert [(each.count, each.label) for each in decisions] == [(30, "unknown")] * 3
+
+
+def test_a_version_3_model_still_gets_the_measures_that_it_learned():
+    for label, stored in zip(["BPSK", "FSK"], np.load(STORED / "v3-measures.npy"), strict=True):
+        iq = burst(2048, modulations=label, samples_per_symbol=4, snr_db=15, index=0.8)
+        # Rounding may move a line that is only noise.
+        assert np.mean(np.abs(look_at(iq).measures - stored) < 0.02) > 0.97
+        assert jed.classify(iq, model=STORED / "v3.onnx")[0].label == label
 
 
 def test_a_version_1_split_still_knows_its_data(tmp_path):

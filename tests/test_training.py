@@ -14,15 +14,13 @@ from gnuradio.jed.training import descent
 from gnuradio.jed.training import fit as fitting
 from gnuradio.jed.training.data import SignalBatches
 from gnuradio.jed.training.exporting import export
-from gnuradio.jed.training.fit import fit
 from gnuradio.jed.training.grouper.examples import box_examples, draw_scene
 from gnuradio.jed.training.grouper.fit import GrouperRecipe, train_grouper
 from gnuradio.jed.training.networks import build_network
 from gnuradio.jed.training.networks.paper import PaperNetwork
 from gnuradio.jed.training.pipeline import train
-from gnuradio.jed.training.recipe import Recipe, Stage, load_recipe
+from gnuradio.jed.training.recipe import load_recipe
 from support import LABELS, burst, bursts, gr_jed
-from torch.nn.utils import parameters_to_vector
 
 RECIPE = """
 labels = ["BPSK", "QPSK"]
@@ -234,21 +232,6 @@ def test_the_grouper_learns_to_drop_side_lobes(tmp_path):
     assert np.median(log_odds[is_own]) > 0 > np.quantile(log_odds[~is_own], 0.9)
 
 
-def test_a_blend_goes_part_of_the_way_to_its_last_stage(tmp_path):
-    stage = Stage(steps=6, batch=8, lengths=[600], data={"air": 1})
-    network = {"name": "general", "dense": 16, "hidden": 16, "channels": 12}
-    recipe = Recipe(
-        network, {"air": {"preset": "general"}}, [stage, stage], ["BPSK", "FSK"], pool=100
-    )
-    checkpoint, cpu = tmp_path / "a.checkpoint.npz", torch.device("cpu")
-    little, half, whole = (
-        parameters_to_vector(fit(replace(recipe, blend=each), checkpoint, cpu, False).parameters())
-        for each in (1e-9, 0.5, 1)
-    )
-    assert not torch.allclose(little, whole, atol=1e-5)
-    assert torch.allclose(half, (little + whole) / 2, atol=1e-6)
-
-
 def test_a_pool_of_tuned_examples_trains_a_self_tuning_model(tmp_path):
     (tmp_path / "a.toml").write_text("""
 labels = ["BPSK", "FSK", "noise"]
@@ -267,6 +250,12 @@ samples_per_symbol = "3:6"
 steps = 150
 batch = 32
 lengths = [600, 1000]
+data = { air = 1 }
+[[stages]]
+steps = 50
+batch = 32
+pool = 100
+lengths = [600]
 data = { air = 1 }
 """)
     recipe = load_recipe(tmp_path / "a.toml")

@@ -23,7 +23,7 @@ waveform message(const burst_truth& truth, random_stream random, double highest,
 {
     // Broadcasts are compressed to be loud; a plain microphone leaves the mean far under the peaks.
     const bool is_peaky = truth.audio != tones && truth.audio != afsk;
-    const double quietest = is_raw && truth.audio == speech ? 0.1 : 0.35;
+    const double quietest = is_raw && (truth.audio == speech || truth.audio == talk) ? 0.1 : 0.35;
     const auto gain = static_cast<float>(is_peaky ? random.log_between(quietest, 0.7) : 0.9);
     const sound audio = make_sound(static_cast<int>(truth.audio), random, true);
     return [gain, analytic = interpolated(audio.source, highest / audio.highest)](block& out) {

@@ -77,7 +77,8 @@ samples vowel(std::size_t size, double lowest, double pitch, const timbre& colou
     return grain;
 }
 
-sound spoken(random_stream random, bool may_be_steady)
+/// Between `phrases` the speaker stops for several syllables.
+sound spoken(random_stream random, bool may_be_steady, bool phrases = false)
 {
     const double lowest = top * random.between(0.03, 0.12);
     const double pitch = top * random.between(0.028, 0.085);
@@ -99,7 +100,7 @@ sound spoken(random_stream random, bool may_be_steady)
             const double rise = std::sin(static_cast<float>(pi * n / size));
             syllable[n] *= static_cast<float>(rise * (1 + hold) / (1 + hold * rise));
         }
-        paused = random.chance(paused ? 0.5 * pauses : pauses);
+        paused = random.chance(phrases ? (paused ? 0.7 : 0.13) : paused ? 0.5 * pauses : pauses);
         const double level = random.log_between(0.25, 1.95) * std::sqrt(1 + pauses);
         scale_to(syllable, paused ? 0.01 : level);
         // Under the voice lie the room's hiss and, on a repeater, a squelch tone.
@@ -232,7 +233,7 @@ sound make_sound(int kind, random_stream random, bool may_be_steady)
     case video:
         return pictured(random);
     default:
-        return spoken(random, may_be_steady);
+        return spoken(random, may_be_steady, kind == talk);
     }
 }
 

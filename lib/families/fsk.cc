@@ -50,6 +50,24 @@ void settle_pulse(burst_truth& truth, random_stream& random, int tone_count)
     truth.bandwidth = span + edges * std::min(1.1 * std::pow(span, 0.45), 1.2 + 0.15 * span);
 }
 
+// A coupling capacitor makes the levels droop, and a low-pass filter smears and delays the edges.
+waveform through_audio_path(waveform keying, const burst_truth& truth, random_stream random)
+{
+    const auto pole = [&](double symbol_rates) {
+        return static_cast<float>(1 - std::exp(-2 * pi * symbol_rates * symbols_per_sample(truth)));
+    };
+    const float droop = pole(0.04 * truth.audio_path * random.uniform());
+    const float smear = pole(0.35 / (truth.audio_path * random.between(0.2, 1)));
+    return [=, smeared = 0.0f, charge = 0.0f](block& out) mutable {
+        keying(out);
+        for (auto& value : out) {
+            smeared += smear * (value.real() - smeared);
+            charge += droop * (smeared - charge);
+            value = smeared - charge;
+        }
+    };
+}
+
 waveform keyed_tones(const burst_truth& truth, random_stream random, int tone_count)
 {
     auto keys = [=, data = payload(held_back(truth), random)](samples& out) mutable {
@@ -71,7 +89,9 @@ waveform keyed_tones(const burst_truth& truth, random_stream random, int tone_co
             out[at / steps] += part[at % block_size];
         }
     };
-    return frequency_modulated(message, truth.index * rate / 2 / steps);
+    const waveform keying =
+        truth.audio_path > 0 ? through_audio_path(message, truth, random.split()) : message;
+    return frequency_modulated(keying, truth.index * rate / 2 / steps);
 }
 
 } // namespace
@@ -85,6 +105,28 @@ modulation fsk(int tone_count)
     };
     return {settle,
             [=](auto& truth, auto random) { return keyed_tones(truth, random, tone_count); }, true};
+}
+
+modulation mfsk()
+{
+    const auto settle = [](burst_truth& truth, random_stream& random) {
+        if (truth.tones == usual) {
+            const double count = random.pick({6, 8, 8, 8, 8, 9, 16, 16, 32, 64});
+            truth.tones = std::min(count, std::max(1.6 * truth.samples_per_symbol, 8.0));
+        }
+        truth.tones = std::max(std::round(truth.tones), 5.0);
+        // Most modems space their tones by the symbol rate, if the stream has room for that.
+        if (truth.index == usual) {
+            const double spacing = random.pick({1.0, 1.0, 2.0, random.log_between(0.15, 3)});
+            truth.index = std::min(spacing, std::max(0.7 * truth.samples_per_symbol - 1, 0.5) /
+                                                (truth.tones - 1));
+        }
+        settle_pulse(truth, random, static_cast<int>(truth.tones));
+    };
+    const auto make = [](const burst_truth& truth, random_stream random) {
+        return keyed_tones(truth, random, static_cast<int>(truth.tones));
+    };
+    return {settle, make, true};
 }
 
 modulation msk()

@@ -79,10 +79,21 @@ modulation apsk(std::vector<std::pair<double, double>> outer_radii)
     std::vector<modulation> variants;
     for (const auto& [middle, outer] : outer_radii)
         variants.push_back(linear(rings({{4, 1}, {12, middle}, {outer > 0 ? 16 : 0, outer}})));
-    return {variants[0].settle, [variants](const burst_truth& truth, random_stream random) {
-                const modulation& chosen = variants[random.below(variants.size())];
-                return chosen.make(truth, random);
-            }};
+    return one_of(variants);
+}
+
+modulation ask()
+{
+    std::vector<modulation> variants;
+    for (const int levels : {3, 4, 4, 4, 8, 8, 16, 64})
+        for (const double lowest : {(1 - levels) / 2.0, (1 - levels) / 2.0, 0.0, 1.0}) {
+            std::vector<std::complex<double>> points;
+            for (int level = 0; level < levels; ++level)
+                points.emplace_back(lowest + level);
+            variants.push_back(linear(with_unit_power(points)));
+        }
+    variants[0].settle = [](auto& truth, auto& random) { settle_pulse(truth, random, false); };
+    return one_of(variants);
 }
 
 modulation irregular()

@@ -25,21 +25,27 @@ void settle(burst_truth& truth, random_stream& random)
 
 /// Which cells of an LTE-like grid are sent. Blocks of 12 subcarriers by one or two slots of 7
 /// symbols are empty at random, but for pilots on every sixth subcarrier in 2 symbols of a slot.
+/// The middle six also carry synchronisation, twice in each frame of 140 symbols.
 class resource_grid
 {
 public:
     resource_grid(int subcarriers, double empty_share, random_stream random)
         : d_random(random), d_empty_share(empty_share), d_symbols(d_random.pick({7, 14})),
           d_run(d_random.pick({1, 3, 8})), d_is_empty((subcarriers + 11) / 12),
-          d_symbol(d_symbols - 1)
+          d_symbol(d_symbols - 1), d_in_frame(14 * static_cast<int>(d_random.below(10)) - 1)
     {
     }
 
-    double share_sent() const { return 1 - d_empty_share * (1 - 2.0 / 7 / 6); }
+    double share_sent() const
+    {
+        const double sync = 8.0 / 140 * std::min(1.0, 6.0 / d_is_empty.size());
+        return 1 - d_empty_share * (1 - 2.0 / 7 / 6) * (1 - sync);
+    }
 
     void next_symbol()
     {
         d_symbol = (d_symbol + 1) % d_symbols;
+        d_in_frame = (d_in_frame + 1) % 140;
         if (d_symbol > 0)
             return;
         // A scheduler hands out runs of neighbouring blocks.
@@ -51,8 +57,10 @@ public:
     bool is_sent(int subcarrier) const
     {
         const int in_slot = d_symbol % 7;
-        return !d_is_empty[subcarrier / 12] || (in_slot == 0 && subcarrier % 6 == 0) ||
-               (in_slot == 4 && subcarrier % 6 == 3);
+        const bool is_middle = std::abs(subcarrier - 6 * static_cast<int>(d_is_empty.size())) < 36;
+        const bool is_sync = d_in_frame % 70 >= 5 && d_in_frame % 70 < (d_in_frame < 70 ? 11 : 7);
+        return !d_is_empty[subcarrier / 12] || (is_middle && is_sync) ||
+               (in_slot == 0 && subcarrier % 6 == 0) || (in_slot == 4 && subcarrier % 6 == 3);
     }
 
 private:
@@ -60,7 +68,7 @@ private:
     double d_empty_share;
     int d_symbols, d_run;
     std::vector<bool> d_is_empty;
-    int d_symbol;
+    int d_symbol, d_in_frame;
 };
 
 waveform make(const burst_truth& truth, random_stream random)

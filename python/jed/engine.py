@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from .anchor import Anchor
 from .blas import one_blas_thread
 from .classification.frames import FrameQueue
-from .classification.lookahead import Lookahead
 from .classification.naming import Naming
-from .classification.observation import Classifier, Observations
+from .classification.observation import Classifier
+from .classification.readers import FrameReader, LookReader, Step
 from .dsp.samples import as_chunk, sanitised
 from .errors import check_count
 from .metadata import NOISE, UNKNOWN
@@ -34,11 +34,12 @@ class Engine:
         rule: a stop rule or its text, such as ``"fixed:1024"``; None for the model's own.
         sample_rate, center, bandwidth, symbol_rate: see `Tuning`.
         labels: the candidates, if not all of the model's. Anything else is `unknown`.
+        hold: under `OptimalStop`, keep a sure decision of `general` while the signal is unchanged.
         holdoff: input samples to pass over after each decision.
         once: after a decision, wait for the next `reset`.
         first_sample: the index that decisions give to the first sample pushed.
         keep_tuned: fill the list `tuned`.
-        on_frames: called with each frame's end, as an input index, and its probabilities.
+        on_frames: called with the input index after each output, and the probabilities.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Engine:
         symbol_rate: float | None = None,
         *,
         labels: Iterable[str] | str | None = None,
+        hold: bool = True,
         holdoff: int = 0,
         once: bool = False,
         first_sample: int = 0,
@@ -66,8 +68,12 @@ class Engine:
         self._on_frames = on_frames
         self.naming = Naming(self.model.metadata, labels)
         self._limit = self.rule.limit(self.model.metadata)
-        self._classifier = Classifier(self.model, self.rule, self.naming)
-        self._lookahead = Lookahead(self._classifier)
+        classifier = Classifier(self.model, self.rule, self.naming)
+        self._reader = (
+            LookReader(classifier, hold)
+            if self.model.metadata.looks
+            else FrameReader(classifier, may_foresee=not self._pause)
+        )
         self.position = int(first_sample)
         """The index of the next input sample."""
         self.anchor = Anchor()
@@ -76,7 +82,7 @@ class Engine:
         """What the model saw for each decision, in order, until the caller clears it."""
         self._restart(self.position)
         # What follows a decision in its piece is wasted by a pause, so pieces are then short.
-        short = round(self._lookahead.call * self.model.stride * self._tuner.inputs_per_output)
+        short = round(self._reader.call * self.model.stride * self._tuner.inputs_per_output)
         self._piece = min(short, PIECE_SAMPLES) if self._pause else PIECE_SAMPLES
 
     @property
@@ -130,7 +136,6 @@ class Engine:
             self._go_on(at)
             return decisions
         self._frames = FrameQueue(self.model)
-        self._lookahead.forget()
         self._begin(start if goes_on else at)
         self._frames.extend(self._tuner.resume())
         return decisions + self._observe()
@@ -138,11 +143,7 @@ class Engine:
     def _cut_short(self, end: int, reason: Reason) -> list[Decision]:
         if self._start >= end:
             return []
-        if self.model.metadata.self_tuning and self._tuner.ends_in_signal:
-            # A short burst cannot spare its last part of a frame.
-            self._frames.pad()
-            if len(self._frames):
-                self._step(end)
+        self._note(self._reader.read_rest(self._frames, self._tuner.ends_in_signal), end)
         self._shown.append(self._frames.rest())
         return [self._decision(end, reason)]
 
@@ -151,12 +152,11 @@ class Engine:
         self._origin = origin
         self._tuner = make_tuner(self.tuning, self.model.metadata)
         self._frames = FrameQueue(self.model)
-        self._lookahead.forget()
         self._begin(origin)
 
-    def _begin(self, start: int) -> None:
+    def _begin(self, start: int, follows: int = 0) -> None:
         self._start = start
-        self._observation: Observations | None = None
+        self._reader.begin(follows)
         self._shown: list[Samples] = []
         self._seen = 0
         self._heard = False
@@ -173,7 +173,6 @@ class Engine:
                 self._begin(self._start)
                 continue
             decisions.append(self._decision(end, reason))
-            self._lookahead.note(self._seen)
             self._go_on(end)
         return decisions
 
@@ -182,54 +181,49 @@ class Engine:
             self.position = end
             self._restart(end + self._pause)
         else:
-            self._begin(end)
+            self._begin(end, follows=end - self._start)
 
-    def _step(self, latest: int = FOREVER) -> Reason | None:
+    def _step(self) -> Reason | None:
         """Take frames up to the first stop, or as many as one call of the model covers."""
-        frames, stride = self._frames, self.model.stride
+        frames = self._frames
         # Replayed frames all end on one input sample, so only the last of them can stop.
-        deferred = max(0, (self._tuner.replayed - frames.position) // stride - 1)
+        deferred = max(0, (self._tuner.replayed - frames.position) // self.model.stride - 1)
         allowed = max(self._limit - self._seen, deferred + 1)
-        foreseen = not (self._seen or deferred or self._pause) and self._lookahead.foresee(frames)
-        probabilities, met = foreseen or self._run(min(len(frames), allowed), deferred)
-        used = len(probabilities)
+        step = self._reader.read(frames, min(len(frames), allowed), deferred)
+        self._note(step)
+        return step.stop or ("limit" if step.frames == allowed else None)
 
+    def _note(self, step: Step, cut_at: int | None = None) -> None:
+        """Move past a step's frames. `cut_at` is where the input ends, if it has."""
+        frames, stride, outputs = self._frames, self.model.stride, len(step.probabilities)
+        taken = frames.pop(step.frames) if step.frames else frames.rest()[: stride * outputs]
+        self._heard = self._heard or bool(len(taken) and (taken[0] or taken.any()))
+        self._seen += step.frames
+        if self.tuned is not None and step.frames:
+            self._shown.append(taken)
+        if not outputs:
+            return
+        self._latest = step.probabilities[-1]
         if self._on_frames:
-            ends = range(frames.position + stride, frames.position + used * stride + 1, stride)
-            self._on_frames(
-                [min(self._origin + self._tuner.inputs_for(end), latest) for end in ends],
-                probabilities,
-            )
-        self._heard = self._heard or frames.heard_anything(used)
-        self._latest = probabilities[-1]
-        self._seen += used
-        shown = frames.pop(used)
-        if self.tuned is not None:
-            self._shown.append(shown)
-        return "rule" if met else "limit" if used == allowed else None
-
-    def _run(self, most: int, deferred: int) -> tuple[Floats, bool]:
-        """Return the probabilities up to the first stop, and whether there was one."""
-        self._observation = self._observation or Observations(self._classifier)
-        count = min(most, max(self._lookahead.frames(self._seen), deferred + 1))
-        outputs, is_met = self._observation.advance(self._frames.peek(count))
-        probabilities, stops = outputs[0], is_met[0].tolist()
-        if True in stops[deferred:]:
-            return probabilities[: stops.index(True, deferred) + 1], True
-        return probabilities, False
+            ends = range(frames.position - (outputs - 1) * stride, frames.position + 1, stride)
+            inputs = (self._origin + self._tuner.inputs_for(end) for end in ends)
+            self._on_frames(list(inputs) if cut_at is None else [cut_at], step.probabilities)
 
     def _decision(self, end: int, reason: Reason) -> Decision:
         labels, tuning = self.model.labels, self.tuning
         values = [1 / len(labels)] * len(labels)
-        label, measured = UNKNOWN, Measurement()
+        label, family, measured = UNKNOWN, None, Measurement()
         # Levels 300 dB apart within one frame can overflow a model.
         if self._heard and self._latest is not None and np.isfinite(self._latest[0]):
             measured = self._tuner.measured_at(self._frames.position)
             probabilities = self.naming.given(self._latest, measured.proven)
             values, label = probabilities.tolist(), str(self.naming.label(probabilities))
-            if self.model.metadata.self_tuning and measured.center is None and label != NOISE:
-                label = UNKNOWN  # the tuner found no signal to name
-            measured = measured.of(label)
+            is_found = measured.center is not None or not self.model.metadata.self_tuning
+            if not is_found and label != NOISE:
+                label = UNKNOWN
+            family = self.naming.family(probabilities, label) if is_found else None
+            leader = labels[probabilities.argmax()] if family else label
+            measured = measured.of(leader, self._reader.clocks)
 
         def in_hertz(cycles: float | None) -> float | None:
             return cycles and float(cycles * tuning.sample_rate)
@@ -250,6 +244,7 @@ class Engine:
             symbol_rate=in_hertz(measured.symbol_rate) or tuning.symbol_rate,
             time=self.anchor.time_at(self._start),
             frequency=self.anchor.frequency_at((center or 0) / tuning.sample_rate),
+            family=family,
         )
 
 
@@ -263,6 +258,7 @@ def classify(
     bandwidth: float | None = None,
     symbol_rate: float | None = None,
     labels: Iterable[str] | str | None = None,
+    hold: bool = True,
 ) -> list[Decision]:
     """Classify a whole array. The decisions follow one another and cover every sample.
 
@@ -275,5 +271,6 @@ def classify(
     >>> jed.classify(iq)[0].label
     'QPSK'
     """
-    engine = Engine(model, rule, sample_rate, center, bandwidth, symbol_rate, labels=labels)
+    tuning = sample_rate, center, bandwidth, symbol_rate
+    engine = Engine(model, rule, *tuning, labels=labels, hold=hold)
     return engine.push(iq) + engine.finish()

@@ -12,7 +12,7 @@ from .errors import ModelError, check_count, check_range
 from .stop_fit import StopFit
 
 KEY = "jed"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 UNKNOWN, NOISE = "unknown", "noise"
 
 
@@ -30,6 +30,7 @@ class Metadata:
     stop: StopFit | None = None
     least_confidence: float = 0.0
     rule: str | None = None
+    looks: bool = False
 
     def __post_init__(self) -> None:
         named = all(isinstance(label, str) and label for label in self.labels)
@@ -43,6 +44,8 @@ class Metadata:
         check_range("least_confidence", self.least_confidence, 0, 1)
         if not isinstance(self.rule, str | None):
             raise ModelError("rule must be a stop rule's text")
+        if self.looks and (self.context or not self.self_tuning):
+            raise ModelError("a model that looks must be self-tuning, and have no context")
 
     def to_json(self) -> str:
         fields = {"format_version": FORMAT_VERSION, **vars(self)}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnxruntime
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 
 from .errors import ModelError, NotStreamingError
 from .metadata import KEY, Metadata
+
+if TYPE_CHECKING:
+    from .measures import Look
 
 SHIPPED = Path(__file__).parent / "models"
 DEFAULT_MODEL = "general"
@@ -24,6 +28,7 @@ Tensors = dict[str, NDArray]
 # Names in the graph; docs/models.md has the contract.
 IQ, PROBABILITIES, STATE, NEXT = "iq", "probabilities", "state_", "next_"
 DESCRIBE, ADVANCE, GIVEN_FRAMES, FRAMES = "describe", "advance", "given_frames", "frames"
+MEASURES, TRACES = "measures", "traces"
 
 _NO = np.array(False)
 
@@ -47,7 +52,8 @@ def one_line(error: Exception) -> str:
 class Model:
     """A streaming classifier. It holds no stream's state, so threads may share it.
 
-    `describe` does the work that needs no state, and `advance` the rest.
+    If it takes IQ, `describe` does the work that needs no state, and `advance` the rest. If it
+    `looks`, there is only `read_look`.
     """
 
     def __init__(self, path: Path) -> None:
@@ -81,15 +87,28 @@ class Model:
         probabilities, *next_state = self._session.run(self._outputs, self._feeds(frames, state))
         return probabilities, dict(zip(self._shapes, next_state, strict=True))
 
+    def read_look(self, look: Look, state: Tensors) -> tuple[Floats, Tensors]:
+        """As `advance`, for one look at one observation."""
+        feeds = {MEASURES: look.measures[None, None], TRACES: look.traces[None, None], **state}
+        probabilities, *next_state = self._session.run(self._outputs, feeds)
+        return probabilities, dict(zip(self._shapes, next_state, strict=True))
+
     def calibrate(self, probabilities: Floats, seen: int = 0) -> Floats:
         """Calibrate `advance`'s probabilities, which follow `seen` frames of their observation."""
         fit = self.metadata.stop
         return fit.calibrate(probabilities, seen) if fit else probabilities
 
     def predict(self, iq: Samples, calibrated: bool = True) -> Floats:
-        """Return [examples, frames, labels] for whole observations, one a row of `iq`."""
+        """Return [examples, frames, labels] for whole observations, one a row of `iq`.
+
+        A model that looks does so after 1, 2, 4 and so on frames, and after the last.
+        """
         frames = iq.shape[1] // self.stride
         probabilities = np.empty((len(iq), frames, len(self.labels)), np.float32)
+        if self.metadata.looks:
+            for row, outputs in zip(iq, probabilities, strict=True):
+                self._predict_looks(np.asarray(row, np.complex64), outputs)
+            return self.calibrate(probabilities) if calibrated else probabilities
         # Pieces this small stay in the cache, and keep memory flat however long the rows are.
         step = max(1, 2048 // self.stride)
         for first in range(0, len(iq), 4):
@@ -119,6 +138,13 @@ class Model:
             )
         return np.stack(outputs)
 
+    def _predict_looks(self, row: Samples, outputs: Floats) -> None:
+        from .measures import look_at
+
+        state, frames = self.initial_state(), len(outputs)
+        for end in sorted({min(1 << n, frames) for n in range(frames.bit_length() + 1)} - {0}):
+            outputs[end - 1 :], state = self.read_look(look_at(row[: end * self.stride]), state)
+
     def _feeds(self, frames: Floats, state: Tensors) -> Tensors:
         if self._staged:
             return {IQ: self._no_iq, DESCRIBE: _NO, GIVEN_FRAMES: frames, **state}
@@ -127,13 +153,15 @@ class Model:
 
     def _read_graph(self) -> None:
         inputs = {node.name: node.shape for node in self._session.get_inputs()}
+        needed = {MEASURES, TRACES} if self.metadata.looks else {IQ}
         self._shapes = {
             name: [size if isinstance(size, int) else 1 for size in shape[1:]]
             for name, shape in inputs.items()
-            if name != IQ
+            if name not in needed
         }
-        if IQ not in inputs or not all(name.startswith(STATE) for name in self._shapes):
-            raise ModelError(f"its inputs must be '{IQ}' and '{STATE}...', not {list(inputs)}")
+        if needed - inputs.keys() or not all(name.startswith(STATE) for name in self._shapes):
+            names = ", ".join(map(repr, sorted(needed)))
+            raise ModelError(f"its inputs must be {names} and '{STATE}...', not {list(inputs)}")
         self._outputs = [PROBABILITIES, *(NEXT + name for name in self._shapes)]
         self._staged = DESCRIBE in [
             node.name for node in self._session.get_overridable_initializers()
@@ -143,9 +171,8 @@ class Model:
         try:
             self._no_state = self.initial_state(0)
             state = self.initial_state()
-            for frames in (1, 3):
-                trial = np.ones((1, self.context + frames * self.stride), np.complex64)
-                probabilities, state = self.advance(self.describe(trial), state)
+            for frames in (1,) if self.metadata.looks else (1, 3):
+                probabilities, state = self._try(frames, state)
                 if probabilities.shape != (1, frames, len(self.labels)):
                     raise ModelError(
                         f"{frames} frames gave probabilities of {list(probabilities.shape)}, "
@@ -155,6 +182,16 @@ class Model:
                     raise ModelError("its probabilities do not add up to 1")
         except Exception as error:
             raise ModelError(f"it does not meet the contract: {one_line(error)}") from None
+
+    def _try(self, frames: int, state: Tensors) -> tuple[Floats, Tensors]:
+        if not self.metadata.looks:
+            trial = np.ones((1, self.context + frames * self.stride), np.complex64)
+            return self.advance(self.describe(trial), state)
+        # Numba is slow to load, so only such a model loads it. This look also compiles the
+        # receivers, or reads them from the cache, before any samples are waiting.
+        from .measures import trial_look
+
+        return self.read_look(trial_look(), state)
 
 
 def load_model(model: str | PathLike[str] | Model = DEFAULT_MODEL) -> Model:

@@ -38,7 +38,7 @@ FOREVER = 1 << 62
 KEPT_SAMPLES = LONGEST_DWELL + (1 << 18)
 SLOWEST_RATE = 8000
 PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
-NAMELESS_SNR, WIDE = 0.5, 0.25
+NAMELESS_SNR, WIDE = 0.25, 0.25
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,8 @@ class Scanner:
         signals, tracks = [], self._join_repeats(longest_gap)
         self._tracks = []
         for track in tracks:
-            wait = min(max(track.fade, track.vote.repeat_gap(track.packet)), longest_gap)
+            gaps = track.vote.repeat_gap(track.packet), track.vote.key_up_gap(track.packet)
+            wait = min(max(track.fade, *gaps), longest_gap)
             is_over = track.end + wait < owned.stop
             if track.announced or self._is_real(track):
                 if is_over:
@@ -188,6 +189,11 @@ class Scanner:
     def _join_repeats(self, longest_gap: int) -> list[Track]:
         joined: list[Track] = []
         for track in sorted(self._tracks, key=lambda each: (each.start, -each.end)):
+            for carrier in [
+                each for each in joined if not each.announced and each.keys_up(track, longest_gap)
+            ][-1:]:
+                joined.remove(carrier)
+                track.start = carrier.start
             earlier = (each for each in reversed(joined) if each.is_repeated_by(track, longest_gap))
             if not track.announced and (whole := [each for each in joined if each.holds(track)]):
                 whole[0].end = max(whole[0].end, track.end)
@@ -202,6 +208,8 @@ class Scanner:
         is_steady = kind == 0 or track.snr > RAISED * track.rise
         if answer == NOISE and is_steady and abs(track.center) < PASSBAND_REACH * track.width:
             return False  # steady noise about 0 Hz, or from near it as in audio, is a passband
+        if track.is_alone and track.vote.has_symbols and answer != NOISE:
+            return True  # only a copy of a stronger signal could have symbols and not be real
         log_odds = track.log_odds + shipped_grouper().outcomes[answer][kind]
         needed = self._detector.threshold
         if answer in (NOISE, UNKNOWN):
@@ -242,6 +250,7 @@ class Scanner:
             symbol_rate=float(fused.symbol_rate * rate) if fused and fused.symbol_rate else None,
             time=self.anchor.time_at(start),
             frequency=self.anchor.frequency_at(float(center)),
+            family=fused.family if fused else None,
         )
 
 

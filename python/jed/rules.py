@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .errors import SettingError, check_count, check_range
 from .metadata import Metadata
-from .stop_fit import COST_SAMPLES, HIGHEST_COST, LOWEST_COST, StopFit, stop_features
+from .stop_fit import COST_SAMPLES, HIGHEST_COST, LOWEST_COST, StopFit, look_cost, stop_features
 
 __all__ = [
     "DeltaThreshold",
@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 LONGEST = 1 << 22  # samples in one observation
-OPENING_RISK = 0.01
+OPENING_RISK, LONGEST_OPENING = 0.01, 1000  # the second in samples
 
 Probabilities = NDArray[np.floating]
 Watch = Callable[[Probabilities], NDArray[np.bool_]]
@@ -53,6 +53,10 @@ class Rule:
         """The number of frames at which an observation is cut off."""
         return whole_frames(self.max_samples, model.stride)  # type: ignore[attr-defined]
 
+    def earliest(self, model: Metadata) -> int:
+        """The number of frames before which no output matters to it."""
+        return 1
+
     def watch(self, model: Metadata) -> Watch:
         """Start an observation.
 
@@ -70,6 +74,9 @@ class Fixed(Rule):
 
     def limit(self, model: Metadata) -> int:
         return whole_frames(self.samples, model.stride)
+
+    def earliest(self, model: Metadata) -> int:
+        return self.limit(model)
 
     def watch(self, model: Metadata) -> Watch:
         seen, needed = 0, self.limit(model)
@@ -142,7 +149,8 @@ class OptimalStop(Rule):
     early too, since waiting would not save it. No observation outlasts the lengths fitted.
 
     A burst's opening can mislead, as a BPSK preamble to QPSK does, which a fit on generated signals
-    cannot know. So it first spends as many samples as an error of OPENING_RISK is worth.
+    cannot know. So it first spends as many samples as an error of OPENING_RISK is worth, up to
+    LONGEST_OPENING.
     """
 
     cost: float = 0.02
@@ -155,22 +163,27 @@ class OptimalStop(Rule):
     def limit(self, model: Metadata) -> int:
         return min(super().limit(model), self._fit(model).frames)
 
+    def earliest(self, model: Metadata) -> int:
+        opening = min(OPENING_RISK / self.cost * COST_SAMPLES, LONGEST_OPENING)
+        return whole_frames(opening, model.stride)
+
     def watch(self, model: Metadata) -> Watch:
         fit, seen = self._fit(model), 0
         forms = fit.saving_forms(self.cost)
-        too_soon = whole_frames(OPENING_RISK / self.cost * COST_SAMPLES, model.stride) - 1
+        too_soon = self.earliest(model) - 1
 
         def stops(probabilities: Probabilities) -> NDArray[np.bool_]:
             nonlocal seen
-            done, beyond = divmod(seen, fit.spacing)
-            barred = max(0, too_soon - seen)
+            checkpoints, rows = fit.checkpoints(seen, len(probabilities))
+            ahead, barred = forms[rows], max(0, too_soon - seen)
             seen += len(probabilities)
-            ahead = forms[done : seen // fit.spacing]
-            checkpoints = np.s_[fit.spacing - 1 - beyond :: fit.spacing]
             features = stop_features(probabilities[checkpoints][: len(ahead)], fit.ranked)
             result = np.zeros(probabilities.shape[:-1], bool)
             saving = np.einsum("t...i,tij,t...j->t...", features, ahead, features)
             result[checkpoints][: len(ahead)] = saving <= 0
+            if fit.doubles:
+                # Whatever the fit says, waiting cannot save more than all of the doubt.
+                result |= 1 - probabilities.max(-1) < look_cost(self.cost, seen * model.stride)
             result[:barred] = False
             return result
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-Reason = Literal["rule", "limit", "reset", "end"]
+Reason = Literal["rule", "limit", "held", "reset", "end"]
 
 
 # The fields that have no default come first, so each has a base of its own.
@@ -34,7 +34,7 @@ class Signal(_Labelled):
     """One transmission. `start` and `count` are in input samples.
 
     `label` is `unknown` when something is there but the model cannot tell what. The fields from
-    `center` on are in Hz, dB or UTC, and None when unknown.
+    `center` to `frequency` are in Hz, dB or UTC, and None when unknown.
     """
 
     center: float | None = None
@@ -43,6 +43,8 @@ class Signal(_Labelled):
     symbol_rate: float | None = None
     time: datetime | None = None
     frequency: float | None = None
+    family: str | None = None
+    """Such as `QAM`. It is given whenever it is sure, even if `label` is `unknown`."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Decision(Burst, _Ended):
     """The outcome of one observation.
 
     `reason` says what ended it: its `rule`, the rule's `limit`, a `reset`, or the `end` of the
-    input or of a burst.
+    input or of a burst. If it is `held`, the signal was watched, and not classified again.
     """
 
 

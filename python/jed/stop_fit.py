@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from .errors import ModelError, check_count
 
-LOWEST_COST, HIGHEST_COST = 0.01, 0.5
+LOWEST_COST, HIGHEST_COST = 0.0001, 0.5
 COST_SAMPLES = 1000  # a cost is the error probability that this many more samples are worth
-RANKS = 3
+# A look is dear however few its samples, and a fit cannot resolve a smaller saving.
+LEAST_LOOK_COST = 0.02
+RANKS, MOST_DOUBLINGS = 3, 24
 
 Array = NDArray[np.floating]
 
@@ -35,6 +37,11 @@ def stop_features(probabilities: Array, ranked: bool = False) -> Array:
     return np.concatenate([probabilities, top, probabilities**0.25], -1)
 
 
+def look_cost(cost: Any, samples: Any) -> Array:
+    """Of doubling an observation of this many samples, as an error probability."""
+    return np.maximum(cost * samples / COST_SAMPLES, LEAST_LOOK_COST)
+
+
 def sharpen(probabilities: Array, exponents: Array | float) -> Array:
     """Temperature scaling: raise to a power, and scale to add up to 1 again."""
     raised = probabilities**exponents
@@ -48,7 +55,8 @@ def softmax(logits: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class StopFit:
-    """An observation may stop at a checkpoint, which comes every `spacing` frames.
+    """An observation may stop at a checkpoint, which comes every `spacing` frames. If the fit
+    `doubles`, it may stop at any frame, and checkpoint n stands for 2 ** n frames up to twice that.
 
     `exponents` has one entry a checkpoint. `savings` is [costs, checkpoints - 1, pairs]: for each
     pair of `stop_features`, its weight in the error that waiting saves, less the cost of waiting.
@@ -59,11 +67,24 @@ class StopFit:
     costs: Array
     savings: Array
     ranked: bool = False
+    doubles: bool = False
 
     @property
     def frames(self) -> int:
         """The longest observation that was fitted."""
-        return self.spacing * len(self.exponents)
+        return (
+            1 << (len(self.exponents) - 1) if self.doubles else self.spacing * len(self.exponents)
+        )
+
+    def checkpoints(self, seen: int, frames: int) -> tuple[slice, slice | NDArray[np.intp]]:
+        """Which of the `frames` after `seen` may stop, and the rows of `saving_forms` for them."""
+        if self.doubles:
+            rows = _octaves(seen, frames)
+            return slice(None), rows[rows < len(self.exponents) - 1]
+        done, beyond = divmod(seen, self.spacing)
+        return np.s_[self.spacing - 1 - beyond :: self.spacing], np.s_[
+            done : (seen + frames) // self.spacing
+        ]
 
     def calibrate(self, probabilities: Array, seen: int = 0) -> Array:
         """Calibrate [..., frames, labels], which follow `seen` earlier frames."""
@@ -71,8 +92,10 @@ class StopFit:
 
     @lru_cache(maxsize=1024)  # noqa: B019
     def _exponents_from(self, seen: int, frames: int) -> Array:
-        checkpoints = np.arange(seen, seen + frames) // self.spacing
-        return self.exponents.take(checkpoints, mode="clip")[:, None]
+        evenly = np.arange(seen, seen + frames) // self.spacing
+        return self.exponents.take(_octaves(seen, frames) if self.doubles else evenly, mode="clip")[
+            :, None
+        ]
 
     @lru_cache(maxsize=16)  # noqa: B019 (bounded, and fits are small)
     def saving_forms(self, cost: float) -> Array:
@@ -88,8 +111,8 @@ class StopFit:
 
     def to_fields(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name) for name in ("exponents", "costs", "savings")}
-        rounded = {name: array.astype(float).round(5).tolist() for name, array in arrays.items()}
-        return {"spacing": self.spacing, "ranked": self.ranked, **rounded}
+        rounded = {name: array.astype(float).round(6).tolist() for name, array in arrays.items()}
+        return {"spacing": self.spacing, "ranked": self.ranked, "doubles": self.doubles, **rounded}
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any], labels: int) -> StopFit:
@@ -106,4 +129,11 @@ class StopFit:
             rising and usable and savings.size == np.prod(shape) and np.isfinite(savings).all()
         ):
             raise ModelError("its stop rule's fit is damaged")
-        return cls(int(fields["spacing"]), exponents, costs, savings.reshape(shape), ranked)
+        spacing, doubles = int(fields["spacing"]), bool(fields.get("doubles"))
+        if doubles and len(exponents) > MOST_DOUBLINGS:
+            raise ModelError("its stop rule's fit is damaged")
+        return cls(spacing, exponents, costs, savings.reshape(shape), ranked, doubles)
+
+
+def _octaves(seen: int, frames: int) -> NDArray[np.intp]:
+    return np.log2(np.arange(seen + 1, seen + frames + 1)).astype(np.intp)

@@ -68,7 +68,10 @@ def load_checkpoint(
     except JedError:
         raise
     except (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile):
-        raise JedError(f"{path} is damaged or is not a checkpoint of this network") from None
+        raise JedError(
+            f"{path} is damaged or is not a checkpoint of this network, as one of the earlier "
+            "general is not; remove it to start again"
+        ) from None
     for number, optimiser in enumerate(optimisers):
         prefix = f"optimiser{number}/"
         state = {

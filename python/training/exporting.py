@@ -15,8 +15,9 @@ from torch import Tensor, nn
 
 from ..errors import ModelError, naming
 from ..files import atomic_write
+from ..measures import Look, look_at, trial_look
 from ..metadata import KEY, Metadata
-from ..model import FRAMES, IQ, NEXT, PROBABILITIES, STATE, Model
+from ..model import FRAMES, IQ, MEASURES, NEXT, PROBABILITIES, STATE, TRACES, Model
 from ..synthesis.scenario import generate
 from .networks import StreamingNetwork
 from .staging import join_stages
@@ -41,10 +42,20 @@ class _Advance(_Describe):
         return logits.softmax(2), *(after[name] for name in names)
 
 
+class _Look(_Describe):
+    def forward(self, measures: Tensor, traces: Tensor, *state: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        names = self.network.state_shapes
+        before = dict(zip(names, state, strict=True))
+        logits, after = self.network.read_looks(measures, traces, before)
+        return logits.softmax(2), *(after[name] for name in names)
+
+
 def export(network: StreamingNetwork, path: Path | str, metadata: Metadata) -> Model:
     """Write `network` to `path`, unless the result disagrees with PyTorch, and load it."""
-    if (metadata.stride, metadata.context) != (network.stride, network.context):
-        raise ModelError("the metadata's stride and context must be the network's")
+    if any(
+        getattr(metadata, key) != getattr(network, key) for key in ("stride", "context", "looks")
+    ):
+        raise ModelError("the metadata's stride, context and looks must be the network's")
     graph = _trace_network(network.cpu().eval())
     onnx.helper.set_model_props(graph, {KEY: metadata.to_json()})
     write_checked(graph, Path(path), lambda trial: _check_parity(network, Model(trial)))
@@ -65,14 +76,18 @@ def write_checked(graph: onnx.ModelProto, path: Path, check: Callable[[Path], No
 
 def _trace_network(network: StreamingNetwork) -> onnx.ModelProto:
     iq = torch.randn(2, network.context + 3 * network.stride, 2)
-    frames = network.describe_frames(iq)
     state = {STATE + name: zeros for name, zeros in network.initial_state(iq).items()}
-    free_axes = {IQ: [1], FRAMES: [1], PROBABILITIES: [1]}
+    free_axes = {name: [1] for name in (IQ, FRAMES, MEASURES, TRACES, PROBABILITIES)}
     for name, shape in network.state_shapes.items():
         free = [axis for axis, size in enumerate(shape, 1) if size is None]
         free_axes[STATE + name] = free_axes[NEXT + STATE + name] = free
     results = [PROBABILITIES, *(NEXT + name for name in state)]
-    if frames is iq:
+    if network.looks:
+        measures, traces = _stacked([[trial_look()] * 3] * len(iq))
+        return trace(
+            _Look(network), {MEASURES: measures, TRACES: traces, **state}, results, free_axes
+        )
+    if (frames := network.describe_frames(iq)) is iq:
         return trace(_Advance(network), {IQ: iq, **state}, results, free_axes)
     return join_stages(
         trace(_Describe(network), {IQ: iq}, [FRAMES], free_axes),
@@ -126,20 +141,38 @@ def _shorten_names(graph: onnx.GraphProto) -> None:
         node.output[:] = [short.get(name, name) for name in node.output]
 
 
-def _check_parity(network: StreamingNetwork, model: Model) -> None:
-    """Compare PyTorch in one pass with ONNX Runtime in uneven pieces, on another batch size."""
+def _stacked(looks: list[list[Look]]) -> tuple[Tensor, Tensor]:
+    measures, traces = (
+        [[getattr(each, name) for each in row] for row in looks] for name in (MEASURES, TRACES)
+    )
+    return torch.from_numpy(np.array(measures)), torch.from_numpy(np.array(traces))
+
+
+def _outputs_by_look(network: StreamingNetwork, model: Model) -> tuple[np.ndarray, np.ndarray]:
+    iq, ends = generate("nuisance", 16, 4 * network.stride).iq, np.array([1, 2, 4])
+    looks = [[look_at(row[: end * network.stride]) for end in ends] for row in iq]
+    return network(*_stacked(looks)).softmax(2).numpy(), model.predict(iq, False)[:, ends - 1]
+
+
+def _outputs_by_frame(network: StreamingNetwork, model: Model) -> tuple[np.ndarray, np.ndarray]:
     stride, context = network.stride, network.context
     ends = [1, 3, 10, 20, 24 + 256 // stride]
     iq = generate("nuisance", 16, context + ends[-1] * stride).iq
-    with torch.no_grad():
-        expected = network(torch.view_as_real(torch.from_numpy(iq))).softmax(2).numpy()
+    expected = network(torch.view_as_real(torch.from_numpy(iq))).softmax(2).numpy()
     state, pieces = model.initial_state(len(iq)), []
     for first, end in zip([0, *ends], ends, strict=False):
         frames = model.describe(iq[:, first * stride : context + end * stride].copy())
         probabilities, state = model.advance(frames, state)
         pieces.append(probabilities)
+    return expected, np.concatenate(pieces, 1)
+
+
+@torch.no_grad()
+def _check_parity(network: StreamingNetwork, model: Model) -> None:
+    """Compare PyTorch in one pass with ONNX Runtime in uneven pieces, on another batch size."""
+    expected, exported = (_outputs_by_look if network.looks else _outputs_by_frame)(network, model)
     # Rounding may tip one near tie in a front end's argmax; a real fault shows in every row.
-    error = np.sort(np.abs(np.concatenate(pieces, 1) - expected).max((1, 2)))[-2]
+    error = np.sort(np.abs(exported - expected).max((1, 2)))[-2]
     if not error < TOLERANCE:
         raise ModelError(
             f"the exported model differs from PyTorch by {error:.2g}; "

@@ -14,7 +14,7 @@ from ..errors import ModelError
 from ..model import Model
 from .networks import build_network
 from .networks.general import GeneralNetwork
-from .pool import PooledBatches
+from .pooled_batches import PooledBatches
 
 REHEARSALS = 2  # batches of what it knew, for each of the user's
 OWN_WEIGHT = 0.6  # or a few recordings would claim a third of all signals
@@ -28,28 +28,32 @@ def network_of(model: Model) -> GeneralNetwork:
         raise ModelError(
             f"only the general model, and those made like it, can be added to; not {model.name}"
         )
+    if not model.metadata.looks:
+        raise ModelError(
+            f"{model.name} was made from an earlier general model, which cannot be added to; "
+            "train again with --from general, on all of your recordings"
+        )
     network = build_network(len(model.labels), **options)
     assert isinstance(network, GeneralNetwork)
     graph = onnx.load(model.path, load_external_data=False).graph
-    stages = [attribute.g for node in graph.node for attribute in node.attribute]
     try:
-        weights = dict(pair for stage in stages for pair in _weights_in(stage))
+        weights = dict(_weights_in(graph))
         network.load_state_dict({name: weights[name] for name in network.state_dict()})
     except (KeyError, ValueError, RuntimeError):
         raise ModelError(
             f"{model.name} does not hold the weights that its metadata describes"
         ) from None
-    return network
+    return network.eval()
 
 
-def _weights_in(stage: onnx.GraphProto) -> Iterator[tuple[str, Tensor]]:
+def _weights_in(graph: onnx.GraphProto) -> Iterator[tuple[str, Tensor]]:
     """Undo what the exporter does: it transposes each matrix, and reorders an LSTM's gates."""
-    tables = {each.name: torch.tensor(numpy_helper.to_array(each)) for each in stage.initializer}
+    tables = {each.name: torch.tensor(numpy_helper.to_array(each)) for each in graph.initializer}
     yield from ((name.partition("network.")[2], table) for name, table in tables.items())
-    for node in stage.node:
+    for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in tables:
-            # As in advance//embed/embed.0/MatMul, where a list's name comes twice.
-            layer = re.sub(r"(\w+)/(\1\.)", r"\2", node.name.partition("//")[2]).split("/")[:-1]
+            # As in /embed/embed.0/MatMul, where a list's name comes twice.
+            layer = re.sub(r"(\w+)/(\1\.)", r"\2", node.name).split("/")[1:-1]
             yield ".".join([*layer, "weight"]), tables[node.input[1]].T
         elif node.op_type == "LSTM":
             inputs, recurrent, biases = (tables[name][0] for name in node.input[1:4])
@@ -75,11 +79,11 @@ class Rehearsal:
     @torch.no_grad()
     def __getitem__(self, index: int) -> tuple[Tensor, ...]:
         if index % (REHEARSALS + 1) == 0:
-            iq, targets, measures = self._own[index]
-            return iq, OWN_WEIGHT * targets, measures
-        iq, targets, measures = self._generated[index]
-        answers = self._parent(iq, measures).softmax(2)
+            measures, targets, traces = self._own[index]
+            return measures, OWN_WEIGHT * targets, traces
+        measures, targets, traces = self._generated[index]
+        answers = self._parent(measures, traces).softmax(2)
         # A new label gets the share that every label has of an unfamiliar signal.
         shares = answers.amin(2, keepdim=True).expand(-1, -1, targets.shape[1] - answers.shape[2])
         answers = torch.cat([answers, shares], 2)
-        return iq, answers / answers.sum(2, keepdim=True), measures
+        return measures, answers / answers.sum(2, keepdim=True), traces

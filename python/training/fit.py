@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -15,12 +13,13 @@ from ..errors import SettingError
 from .data import SignalBatches
 from .descent import descend, place
 from .networks import StreamingNetwork, build_network
-from .pool import Pool, PooledBatches, Supply
+from .pool import Pool, Supply
+from .pooled_batches import PooledBatches
 from .recipe import Recipe
 
 
 class Batches(Protocol):
-    """Each is IQ, targets for the whole or for each frame, and perhaps the network's measures."""
+    """Each is the network's first input, targets for the whole or for each frame, and any other."""
 
     def __len__(self) -> int: ...
     def __getitem__(self, index: int) -> tuple[Tensor, ...]: ...
@@ -41,61 +40,43 @@ def fit(
     torch.manual_seed(recipe.seed)
     network = build_network(len(recipe.labels), **recipe.network)
     if not recipe.pool:
+        if network.looks:
+            raise SettingError("this network learns from tuned examples, so give the recipe a pool")
         return optimise(
             network, _stage_batches(recipe, network), recipe, checkpoint, device, progress
         )
-    stages = [
-        pooled_batches(
-            Supply.generated(recipe, stage),
-            recipe,
-            number,
-            network,
-            pool or pool_beside(checkpoint),
-            progress,
+    folder = pool or pool_beside(checkpoint)
+    pools = [
+        filled_pool(
+            Pool(folder, Supply.generated(recipe, stage), recipe.seed, at), network, progress
         )
-        for number, stage in enumerate(recipe.stages)
+        for at, stage in enumerate(recipe.stages)
     ]
-    if not recipe.blend:
-        return optimise(network, stages, recipe, checkpoint, device, progress)
-    earlier = replace(recipe, stages=recipe.stages[:-1], blend=0)
-    before = deepcopy(optimise(network, stages[:-1], earlier, checkpoint, device, progress))
-    last = replace(earlier, stages=recipe.stages[-1:], learning_rate=recipe.learning_rate / 2)
-    optimise(
-        network.train(),
-        stages[-1:],
-        last,
-        checkpoint.with_suffix(".last.npz"),
-        device,
-        progress,
-        False,
-    )
-    # Weights part of the way back keep most of the new skills, and regain the old ones.
-    for new, old in zip(network.parameters(), before.parameters(), strict=True):
-        new.data.lerp_(old.data, 1 - recipe.blend)
-    return network
+    # Examples are dear, so a stage also draws on those of the stages before it.
+    stages = [pooled_batches(pools[: at + 1], recipe, at, network) for at in range(len(pools))]
+    return optimise(network, stages, recipe, checkpoint, device, progress)
 
 
 def pool_beside(checkpoint: Path) -> Path:
     return checkpoint.with_suffix("").with_suffix(".pool")
 
 
-def pooled_batches(
-    supply: Supply,
-    recipe: Recipe,
-    stage_number: int,
-    network: StreamingNetwork,
-    folder: Path,
-    progress: bool,
-) -> PooledBatches:
-    """Fill a pool, with each process making its share, and draw a stage's batches from it."""
-    (rank, processes), stage = place(), recipe.stages[stage_number]
-    pool = Pool(folder, supply, recipe, network)
-    pool.fill(range(rank, pool.shards, processes), progress and not rank)
+def filled_pool(pool: Pool, network: StreamingNetwork, progress: bool) -> Pool:
+    """Each process makes its share."""
+    rank, processes = place()
+    pool.fill(range(rank, pool.shards, processes), network.looks, progress and not rank)
     if processes > 1:
         distributed.barrier()
+    return pool
+
+
+def pooled_batches(
+    pools: Sequence[Pool], recipe: Recipe, stage_number: int, network: StreamingNetwork
+) -> PooledBatches:
+    (rank, processes), stage = place(), recipe.stages[stage_number]
     batch, seed = -(-stage.batch // processes), (recipe.seed, stage_number, rank)
     return PooledBatches(
-        pool, network, steps=stage.steps, batch=batch, longest=recipe.max_samples, seed=seed
+        pools, network, steps=stage.steps, batch=batch, longest=recipe.max_samples, seed=seed
     )
 
 
@@ -112,10 +93,14 @@ def optimise(
     network.to(device)
     if is_new and not checkpoint.exists():
         network.prepare(stages[-1].sample().to(device))
+    # Measures need few digits, and a processor that has bfloat16 is then over twice as fast.
+    is_halved = network.looks and torch.cpu._is_avx512_bf16_supported()
 
     def loss_at(trained: nn.Module, step: int) -> Tensor:
-        iq, targets, *measures = (each.to(device) for each in _batch_at(stages, step))
-        return _loss(trained(iq, *measures), targets, recipe.loss)
+        first, targets, *others = (each.to(device) for each in _batch_at(stages, step))
+        with torch.autocast("cpu", enabled=is_halved):
+            logits = trained(first, *others)
+        return _loss(logits, targets, recipe.loss)
 
     descend(network, recipe, checkpoint, loss_at, progress)
     return network.cpu().eval()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..modulations import traits
 from ..synthesis.scenario import Scenario, generate
 
 Mixture = Sequence[tuple[Scenario, float]]
@@ -46,6 +47,16 @@ def as_targets(
 ) -> NDArray[np.float32]:
     matches = np.asarray(truths)[:, None] == np.array(labels)
     return np.where(matches.any(1, keepdims=True), matches, 1 / len(labels)).astype(np.float32)
+
+
+def as_family_targets(truths: Sequence[str], labels: Sequence[str]) -> NDArray[np.float32]:
+    """As `as_targets`, but a signal with no label is spread over any family that it has."""
+    targets, families = as_targets(truths, labels), np.array([traits(n).family for n in labels])
+    for row, truth in zip(targets, truths, strict=True):
+        family = None if truth in labels else traits(truth).family
+        if family and (kin := families == family).sum() > 1:
+            row[:] = kin / kin.sum()
+    return targets
 
 
 def pick_scenario(mixture: Mixture, random: np.random.Generator) -> Scenario:

@@ -23,15 +23,16 @@ from ..model import Model, load_model
 from ..stop_fit import StopFit
 from .exporting import export
 from .fine_tuning import Rehearsal, network_of
-from .fit import Batches, optimise, pool_beside, pooled_batches
+from .fit import Batches, filled_pool, optimise, pool_beside, pooled_batches
 from .mixture import as_targets
 from .networks import build_network
 from .networks.general import GeneralNetwork
 from .pipeline import check_output, finishing, refuse_taken, training_on
-from .pool import FRAME, LEAD, RUNGS, SHARD, Supply
+from .pool import FRAME, LEAD, SHARD, Pool, Supply
+from .pooled_batches import PooledBatches
 from .recipe import Recipe, Stage, load_recipe
 from .recorded_examples import recorded_examples
-from .stopping import checkpoints_for, fit_stop_rule, with_stop_fit
+from .stopping import checkpoints_for, fit_looks, fit_stop_rule, with_stop_fit
 
 VERSIONS = 100  # of each example, each cut and disturbed another way
 MOST_EXAMPLES = 400_000
@@ -39,7 +40,7 @@ PASSES = 8
 BATCH = 64
 # Adding to a model: its rate, its least steps, and the generated examples that it rehearses on.
 GENTLE_RATE, FEWEST_STEPS, REHEARSED = 8e-4, 1200, 16_000
-STOP_EXAMPLES = 2000
+STOP_EXAMPLES, LONGEST_FITTED = 2000, 1 << 14
 
 
 def train_on(
@@ -90,20 +91,19 @@ def train_on(
         network = copy.deepcopy(network_before) or build_network(len(labels), **plan.network)
         if network.context > LEAD:
             raise SettingError(f"a network for --data may have a context of at most {LEAD} samples")
-        draw = partial(
-            pooled_batches,
-            recipe=plan,
-            stage_number=0,
-            network=network,
-            folder=pool_beside(checkpoint),
-            progress=progress,
-        )
+
+        def draw(supply: Supply) -> PooledBatches:
+            pool = Pool(pool_beside(checkpoint), supply, plan.seed)
+            return pooled_batches([filled_pool(pool, network, progress)], plan, 0, network)
+
         batches: Batches = draw(own)
         if network_before:
             assert isinstance(network, GeneralNetwork)
             network.add_classes(len(new))
             batches = Rehearsal(draw(own), draw(_rehearsal(labels, new)), network_before)
-        network = optimise(network, [batches], plan, checkpoint, chosen, progress, start is None)
+        network = optimise(
+            network.train(), [batches], plan, checkpoint, chosen, progress, start is None
+        )
     if int(os.environ.get("RANK", 0)) > 0:
         return None
 
@@ -117,6 +117,7 @@ def train_on(
             self_tuning=True,
             least_confidence=plan.least_confidence,
             rule=plan.rule,
+            looks=network.looks,
             training={"network": plan.network},
         )
     )
@@ -144,7 +145,6 @@ def _plan(
     origin = hashlib.sha256(start.path.read_bytes()).hexdigest()[:16] if start else ""
     return replace(
         base,
-        blend=0.0,
         captures=0.0,
         network=start.metadata.training["network"] if start else base.network,
         labels=labels,
@@ -176,10 +176,12 @@ def _fit_stop(model: Model, data: Dataset, split: Split, seed: int) -> StopFit:
         data, numbers, 0, len(numbers) < STOP_EXAMPLES, np.random.default_rng([seed, 1])
     )
     rows, truths = zip(
-        *((row[: RUNGS[-1] * FRAME].copy(), label) for row, label in islice(source, STOP_EXAMPLES)),
+        *((row[:LONGEST_FITTED].copy(), label) for row, label in islice(source, STOP_EXAMPLES)),
         strict=True,
     )
     longest = max(int(np.percentile([len(row) for row in rows], 90)), 2 * model.stride)
+    if model.metadata.looks:
+        return fit_looks(model, zip(rows, truths, strict=True), longest)
     spacing, length = checkpoints_for(longest, model.stride)
     outputs = model.predict_ragged(rows, length // model.stride, calibrated=False)
     return fit_stop_rule(

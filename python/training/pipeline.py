@@ -53,6 +53,7 @@ def train(
         self_tuning=recipe.pool > 0,
         least_confidence=recipe.least_confidence,
         rule=recipe.rule if stop_rule else None,
+        looks=network.looks,
         training=_training_ranges(recipe),
     )
     with finishing(output) as draft:

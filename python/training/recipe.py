@@ -17,7 +17,7 @@ from ..synthesis.scenario import Scenario
 
 SHIPPED = Path(__file__).parent / "recipes"
 LOSSES = ("every_step", "ramp", "last")
-LONGEST = 1 << 16
+LONGEST, LONGEST_OBSERVATION = 1 << 16, 1 << 18
 # The other keys only matter after the last step, so they may change between runs.
 TRAINING_KEYS = "network data stages labels seed learning_rate weight_decay loss".split()  # noqa: SIM905
 
@@ -30,9 +30,12 @@ class Stage:
     batch: int
     lengths: list[int]
     data: dict[str, float]
+    pool: int = 0
+    """In place of the recipe's."""
 
     def __post_init__(self) -> None:
         check_count("steps", self.steps, 1, 10**9)
+        check_count("pool", self.pool, 0, 10**8)
         check_count("batch", self.batch, 1, 1 << 16)
         if not (isinstance(self.lengths, list) and self.lengths):
             raise SettingError("a stage's lengths must be a list such as [128, 256]")
@@ -63,7 +66,6 @@ class Recipe:
     validation_examples: int = 20000
     pool: int = 0
     captures: float = 0.0
-    blend: float = 0.0
     least_confidence: float = 0.0
     rule: str | None = None
     recordings: str | None = None
@@ -75,9 +77,8 @@ class Recipe:
         check_range("weight_decay", self.weight_decay, 0, 1)
         check_range("samples_per_symbol", self.samples_per_symbol, 2, 16)
         check_range("captures", self.captures, 0, 1)
-        check_range("blend", self.blend, 0, 1)
         check_range("unknown_level", self.unknown_level, 0, 1)
-        check_count("max_samples", self.max_samples, 1, LONGEST)
+        check_count("max_samples", self.max_samples, 1, LONGEST_OBSERVATION)
         check_count("validation_examples", self.validation_examples, 100, 10**6)
         check_count("pool", self.pool, 0, 10**8)
         check_range("least_confidence", self.least_confidence, 0, 1)
@@ -91,8 +92,6 @@ class Recipe:
             raise SettingError("labels must be two or more different modulations")
         if not self.stages:
             raise SettingError("a recipe needs at least one [[stages]] table")
-        if self.blend and not (self.pool and len(self.stages) > 1):
-            raise SettingError("blend needs a pool, and two stages or more")
         for weights in [stage.data for stage in self.stages] + [self.validation_data]:
             if not self.recordings:
                 self.mixture(weights)
@@ -107,6 +106,9 @@ class Recipe:
 
     def training_keys(self) -> dict[str, Any]:
         keys = asdict(self)
+        keys["stages"] = [
+            {name: each for name, each in stage.items() if each} for stage in keys["stages"]
+        ]
         names = TRAINING_KEYS + [name for name in ("pool", "captures", "recordings") if keys[name]]
         return {name: keys[name] for name in names}
 

@@ -8,21 +8,25 @@ from typing import Any
 import numpy as np
 
 from ..dsp.periodogram import wrapped
+from ..estimation.estimate import patience
 from ..metadata import NOISE
 from ..model import Samples
+from ..modulations import traits
 from ..synthesis.scenario import Scenario, generate
 from ..synthesis.scenes import Box
 from ..tuning import Tuning
 from ..tuning.segments import Segment, tuned_segments
 from ..tuning.self_tuner import SelfTuner
-from .capture_examples import WITH_CARRIER, capture_segments, cut_out_segment, shows_only_a_tone
+from .capture_examples import capture_segments, cut_out_segment, shows_only_a_tone
 from .mixture import Mixture, pick_scenario
 
 # Shares of the examples: with a user's hints, and cut out as the scanner does.
-BAND_HINTS, RATE_HINTS, CUT_OUT = 0.1, 0.05, 0.3
-WITHOUT_SYMBOLS = ("OFDM", "LoRa", "AM", "SSB", "FM", "CW", "DSB", NOISE)
-LONGEST_INPUT = 1 << 18
+BAND_HINTS, RATE_HINTS, CUT_OUT = 0.1, 0.05, 0.45
+PATIENT = 0.7  # the share of faint signals that last as long as their evidence needs
+LONGEST_INPUT, LONGEST_FAINT_INPUT = 1 << 18, 1 << 19
 FEWEST_SAMPLES = 64
+FEW_SUBCARRIERS = 64
+LONGEST_SPLIT = 1 << 14  # samples; a longer example is there for its length
 EARLIEST_SPLIT = 1024  # samples; a first observation lasts at least about this long
 
 Truth = dict[str, Any]
@@ -52,7 +56,7 @@ def tuned_examples(
                 samples = np.pad(segment.samples, (context, 0))
                 # Later observations start in mid-signal, with a tuner that has settled.
                 room = len(segment.samples) - EARLIEST_SPLIT - FEWEST_SAMPLES
-                if room > 0 and may_split and random.random() < 0.4:
+                if 0 < room < LONGEST_SPLIT and may_split and random.random() < 0.5:
                     split = EARLIEST_SPLIT + int(random.integers(room))
                     yield samples[split:], label
                     samples = samples[: context + split // 256 * 256]
@@ -77,14 +81,17 @@ def _draw(scenario: Scenario, length: int, random: np.random.Generator) -> tuple
     rate = max(4 / truth["samples_per_symbol"], 2.2 * truth["bandwidth"])
     if truth["label"] == "OOK":
         rate = 4 / truth["samples_per_symbol"]
-    count = (
-        truth["onset"]
-        + truth["lead_in"] * truth["samples_per_symbol"]
-        + length * random.uniform(0.8, 1.25) / rate
-    )
+    wait = patience(10 ** (truth["snr_db"] / 10)) ** 1.3 if random.random() < PATIENT else 1
+    # Unless it has a band of its own, noise has no SNR.
+    wait = 1 if truth["label"] == NOISE and truth["noise_band"] == "none" else wait
+    # One sweep does not show whether the next carries data.
+    sweeps = min(2 ** truth["spreading_factor"] * random.uniform(-12, 20), 1 << 15)
+    tuned = min(max(length * random.uniform(0.8, 1.25) * wait, sweeps), LONGEST_INPUT)
+    count = truth["onset"] + truth["lead_in"] * truth["samples_per_symbol"] + tuned / rate
     if truth["duration"]:
         count = truth["onset"] + truth["duration"] * random.uniform(1, 2) + random.integers(4000)
-    return truth, generate(scenario, 1, int(min(count, LONGEST_INPUT)), seed=seed).iq[0]
+    count = min(count, LONGEST_FAINT_INPUT if wait > 1 else LONGEST_INPUT)
+    return truth, generate(scenario, 1, int(count), seed=seed).iq[0]
 
 
 def _hints(truth: Truth, random: np.random.Generator) -> Tuning:
@@ -92,9 +99,9 @@ def _hints(truth: Truth, random: np.random.Generator) -> Tuning:
     label, width, draw = truth["label"], truth["bandwidth"], random.random()
     center = wrapped(truth["carrier_offset"] + random.normal(0, 0.04) * width)
     if draw < BAND_HINTS:
-        least = 0.3 if label in WITH_CARRIER else 0.8
+        least = 0.3 if traits(label).has_carrier else 0.8
         return Tuning(1.0, center, min(width * np.exp(random.uniform(*np.log([least, 1.5]))), 1))
-    if draw > 1 - RATE_HINTS and label not in WITHOUT_SYMBOLS and truth["samples_per_symbol"] > 1.6:
+    if draw > 1 - RATE_HINTS and traits(label).receiver and truth["samples_per_symbol"] > 1.6:
         return Tuning(1.0, center, None, 1 / truth["samples_per_symbol"])
     return Tuning()
 
@@ -111,7 +118,8 @@ def _label(segment: Segment, truth: Truth) -> str | None:
         return None if truth["adjacent"] or (seen > 0 and truth["label"] != NOISE) else NOISE
     if seen <= 0:
         return NOISE if segment.start < end - 512 or segment.start > end + 4096 else None
-    if truth["label"] == "OFDM" and segment.measured.symbol_rate is None and truth["loading"] < 0.3:
+    is_noise_like = truth["loading"] < 0.3 and truth["subcarriers"] > FEW_SUBCARRIERS
+    if truth["label"] == "OFDM" and segment.measured.symbol_rate is None and is_noise_like:
         return None  # without its prefix, it must not be told from noise by guesswork
     may_idle = truth["label"] in ("AM", "FM") or truth["lead_in"]
     if may_idle and shows_only_a_tone(segment):

@@ -12,8 +12,8 @@ namespace gr::jed
 
 /// The values that one burst was made with; `settings()` gives the meaning of each.
 ///
-/// A named value is its position among the setting's names. OFDM, LoRa, AM, SSB, FM, CW and noise
-/// count one over their bandwidth as a symbol.
+/// A named value is its position among the setting's names. OFDM, chirps, analogue signals and
+/// noise count one over their bandwidth as a symbol.
 struct burst_truth {
     std::string label;
     double bandwidth; ///< Cycles a sample that hold about 99% of the power. It is not a setting.
@@ -27,6 +27,7 @@ struct burst_truth {
     double noise_slope, impulses, channel_filter, agc_pumping, iq_imbalance, dc_offset;
     double clipping, bits;
     double lead_in, wander, loading, spur, tilt;
+    double tones, delay_spread, doppler_spread, slot, audio_path;
 };
 
 /// One setting of a burst: its name, its place in the truth and its allowed values.

@@ -38,7 +38,7 @@ class classifier(Block):
     `rx_eob`.
 
     Args:
-        model, rule, sample_rate, center, bandwidth, symbol_rate, labels: as for `classify`.
+        model, rule, sample_rate, center, bandwidth, symbol_rate, labels, hold: as for `classify`.
         burst_tag: the key of a tag that marks each burst's first sample.
         holdoff: samples to pass over between observations.
         once_per_burst: after a decision, wait for the next reset.
@@ -58,6 +58,7 @@ class classifier(Block):
         symbol_rate: float | None = None,
         *,
         labels: Iterable[str] | str | None = None,
+        hold: bool = True,
         burst_tag: str | None = None,
         holdoff: int = 0,
         once_per_burst: bool = False,
@@ -80,6 +81,7 @@ class classifier(Block):
             "center": center,
             "bandwidth": bandwidth,
             "symbol_rate": symbol_rate,
+            "hold": hold,
             "holdoff": holdoff,
             "once": once_per_burst,
         }

@@ -27,7 +27,10 @@ _MEASURED = ("center", "bandwidth", "snr_db", "symbol_rate", "frequency")
 def to_pmt(decision: Decision) -> Any:
     """A dict of the fields, with nil for None and the probabilities as a float vector."""
     value = _shared_fields(
-        decision.label, decision.reason, *[getattr(decision, name) for name in _MEASURED]
+        decision.label,
+        decision.family,
+        decision.reason,
+        *[getattr(decision, name) for name in _MEASURED],
     )
     probabilities = list(decision.probabilities.values())
     for name, item in (
@@ -77,10 +80,11 @@ def _number(value: Any) -> float | None:
 
 # Every call into pmt is slow, and these fields seldom change. A pmt dict is never altered in place.
 @lru_cache(maxsize=256)
-def _shared_fields(label: str, reason: str, *measured: float | None) -> Any:
+def _shared_fields(label: str, family: str | None, reason: str, *measured: float | None) -> Any:
     value = pmt.make_dict()
     for name, number in zip(_MEASURED, measured, strict=True):
         item = pmt.PMT_NIL if number is None else pmt.from_double(number)
         value = pmt.dict_add(value, _KEYS[name], item)
+    value = pmt.dict_add(value, _KEYS["family"], pmt.intern(family) if family else pmt.PMT_NIL)
     value = pmt.dict_add(value, _KEYS["reason"], pmt.intern(reason))
     return pmt.dict_add(value, _KEYS["label"], pmt.intern(label))

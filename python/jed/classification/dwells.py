@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,19 +12,22 @@ from ..detection.tracks import Track
 from ..dsp.cutout import Cutout, cut_out
 from ..dsp.history import History
 from ..dsp.periodogram import wrapped
+from ..estimation.estimate import Kind, patience
 from ..estimation.locators import Detected
 from ..metadata import NOISE, UNKNOWN
 from ..model import Samples
-from ..modulations import CARRIER, TONE_LIKE
+from ..modulations import CARRIER, TONE_LIKE, traits
 from ..signal import Decision
+from ..tuning import Measurement
 from ..tuning.plan import STILL_BINS, proven_label
 from ..tuning.segments import tuned_box
 from .frames import LEAST_FILLED
-from .observation import Classifier
+from .observation import Classifier, Reading
 from .vote import Vote
 
 # A dwell's time-bandwidth product at first, how it grows while unsure, and its most samples.
 FIRST_DWELL, DWELL_GROWTH, LONGEST_DWELL = 1300, 4, 1 << 20
+FAINT_GROWTH = 1.5  # naming takes moments of sixth order, and finding only of fourth
 PROMPT_DWELLS, LONGEST_REST = 3, 1 << 24
 WIDEST_SIDEBANDS = 24  # times the width of an unresolved box
 DWELLS_AT_ONCE = 64
@@ -40,8 +43,9 @@ class _Dwell:
     end: int
     samples: Samples
     """As the model takes them. There are none if the band held nothing."""
-    symbol_rate: float | None = None
-    proven: str | None = None
+    measured: Measurement = field(default_factory=Measurement)
+    wait: int = 0
+    """The samples before which a look would be wasted."""
 
 
 class Dweller:
@@ -54,9 +58,10 @@ class Dweller:
         least = LEAST_FILLED * self._classifier.model.stride
         while due := [each for each in tracks if _is_due(each, settled)][:DWELLS_AT_ONCE]:
             dwells = list(self._workers.map(self._dwell, due, [rooms[each] for each in due]))
-            rows = [each.samples for each in dwells if len(each.samples) >= least]
+            shown = [each for each in dwells if len(each.samples) >= least]
+            rows, waits = [each.samples for each in shown], [each.wait for each in shown]
             # A preamble looks like a tone, so that is never enough to stop on.
-            outputs = iter(self._classifier.classify(rows, TONE_LIKE))
+            outputs = iter(self._classifier.classify(rows, waits, TONE_LIKE))
             for track, dwell in zip(due, dwells, strict=True):
                 decision = len(dwell.samples) >= least and self._decision(dwell, next(outputs))
                 if decision and decision.label != NOISE:
@@ -101,11 +106,10 @@ class Dweller:
         samples, scale = cutout.between(first, end), cutout.decimation
         center = cutout.own_frequency(box.center)
         located = Detected(center, box.width * scale, box.snr)
-        shown, estimate = tuned_box(
-            samples, located, self._classifier.model.metadata.samples_per_symbol
-        )
-        if estimate is None:
-            return _Dwell(first, max(end, first + 1), shown)
+        tuned = tuned_box(samples, located, self._classifier.model.metadata.samples_per_symbol)
+        if tuned is None:
+            return _Dwell(first, max(end, first + 1), samples[:0])
+        shown, estimate, plan = tuned
         track.off_center = wrapped(estimate.center - center) / scale
         track.sideband_width = 0 if box.is_resolved else estimate.bandwidth / scale
         proven = proven_label(estimate, scale)
@@ -117,26 +121,29 @@ class Dweller:
             and sweep > 2 * box.width
         ):
             proven = None
-        return _Dwell(
-            first, end, shown, estimate.symbol_rate and estimate.symbol_rate / scale, proven
-        )
+        rate = estimate.symbol_rate and estimate.symbol_rate / scale
+        measured = Measurement(symbol_rate=rate, proven=proven, tuned_rate=plan.rate / scale)
+        # Unless its symbols are known to be short and clear, the opening would show too few.
+        is_quick = plan.kind is Kind.SYMBOLS and not plan.is_faint
+        return _Dwell(first, end, shown, measured, 0 if is_quick else len(shown))
 
-    def _decision(self, dwell: _Dwell, probabilities: np.ndarray) -> Decision | None:
+    def _decision(self, dwell: _Dwell, reading: Reading) -> Decision | None:
         """Its symbol rate is in cycles a sample."""
-        if not np.isfinite(probabilities[0]):
+        if not np.isfinite(reading.probabilities[0]):
             return None
-        probabilities = self._classifier.naming.given(probabilities, dwell.proven)
+        probabilities = self._classifier.naming.given(reading.probabilities, dwell.measured.proven)
         label, labels = (
             str(self._classifier.naming.label(probabilities)),
             self._classifier.model.labels,
         )
-        is_noise = labels[probabilities.argmax()] == NOISE and probabilities.max() > 0.5
+        leader = labels[probabilities.argmax()]
+        is_noise = leader == NOISE and probabilities.max() > 0.5
         return Decision(
             dwell.first,
             dwell.end - dwell.first,
             NOISE if is_noise else label,
             float(probabilities.max()),
-            symbol_rate=None if label in TONE_LIKE else dwell.symbol_rate,
+            symbol_rate=dwell.measured.of(leader, reading.clocks).symbol_rate,
             probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
             reason="rule",
         )
@@ -154,7 +161,9 @@ def outcome(track: Track) -> tuple[str, int]:
         return CARRIER, kind
     if not vote.sure:
         return UNKNOWN, kind
-    return "OOK" if vote.leader == "OOK" else "digital" if vote.is_keyed else "analogue", kind
+    if traits(vote.leader).family == "ASK":
+        return "OOK", kind
+    return "digital" if vote.is_keyed else "analogue", kind
 
 
 def _doubt(track: Track) -> int:
@@ -162,8 +171,20 @@ def _doubt(track: Track) -> int:
     return track.box.resolution.row_samples * 5 // 4
 
 
+def _needs_more(track: Track) -> bool:
+    """Whether it lacks a symbol rate, or may so far have shown only a tone and a preamble."""
+    is_slow = traits(track.vote.leader).receiver in ("fsk", "ook")
+    is_without = track.vote.is_keyed and not track.vote.rates
+    return track.dwells < (PROMPT_DWELLS if is_without else 2 * is_slow)
+
+
 def _dwell_length(track: Track) -> int:
-    growth = 1 if track.vote.sure else DWELL_GROWTH ** min(track.dwells, PROMPT_DWELLS)
+    growth = (
+        1
+        if track.vote.sure and not _needs_more(track)
+        else DWELL_GROWTH ** min(track.dwells, PROMPT_DWELLS)
+    )
+    growth = max(growth, patience(track.snr) ** FAINT_GROWTH)
     return int(min(FIRST_DWELL * growth / track.box.width, LONGEST_DWELL))
 
 
@@ -179,7 +200,7 @@ def _is_due(track: Track, settled: int) -> bool:
 
 def _rest(track: Track, age: int) -> int:
     """How long to leave a signal after a dwell. One that is surely classified needs few more."""
-    if track.vote.is_keyed:
+    if track.vote.is_keyed and not _needs_more(track):
         return min(max(7 * age, 4 * LONGEST_DWELL * (track.vote.sure - 1)), LONGEST_REST)
     return 0 if track.dwells < PROMPT_DWELLS else min(age * (track.dwells - 2), LONGEST_REST)
 

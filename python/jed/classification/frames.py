@@ -41,10 +41,6 @@ class FrameQueue:
             self._described = model.describe(self._samples[None, :end])
         return self._described[:, :frames]
 
-    def heard_anything(self, frames: int) -> bool:
-        own = self.rest()
-        return bool(own[0] or own[: frames * self._model.stride].any())
-
     def pop(self, frames: int) -> Samples:
         """Drop the next frames, and return their samples."""
         count = frames * self._model.stride

@@ -79,7 +79,7 @@ class _Run:
         """Whether nothing at all lies between them: no retune, no end and no change of label."""
         is_other = self.vote.sure and later.vote.sure and later.vote.leader != self.vote.leader
         return (
-            self.last.reason in ("rule", "limit")
+            self.last.reason in ("rule", "limit", "held")
             and _is_near(self.last, later.first)
             and not is_other
         )
@@ -136,7 +136,7 @@ class BurstPooler:
         if run is None or held.masks(run):
             self._silence += decision.count
             return [] if self._is_in_time(held, held.packet) else self._close()
-        is_in_time = self._is_in_time(held, max(held.packet, run.packet))
+        is_in_time = self._is_in_time(held, max(held.packet, run.packet), run)
         return [] if is_in_time and held.is_same_signal(run) else self._close()
 
     def so_far(self) -> Burst | None:
@@ -165,8 +165,10 @@ class BurstPooler:
         self._closed = held
         return [self._result(held)]
 
-    def _is_in_time(self, held: _Run, packet: int) -> bool:
+    def _is_in_time(self, held: _Run, packet: int, run: _Run | None = None) -> bool:
         gap = held.vote.repeat_gap(packet)
+        key_up = held.vote.key_up_gap(held.packet)
+        gap = max(gap, min(key_up, run.vote.repeat_gap(run.packet)) if run else key_up)
         if held.last.reason != "end":
             gap = max(gap, DROPOUT * (held.end - held.start), DROPOUT_DECISIONS * held.last.count)
         return self._silence < min(gap, self._longest_gap)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import SettingError
 from ..metadata import NOISE, UNKNOWN, Metadata
-from ..modulations import CARRIER, MISTAKEN_FOR
+from ..modulations import CARRIER, MISTAKEN_FOR, traits
 
 # What is left of a class that is not a candidate. With none left, a signal that is plainly
 # something else would get a candidate's name.
@@ -18,6 +19,9 @@ EXCLUDED_ODDS = 0.02
 MOST_NOISE = 0.07
 # Narrow FSK can pass for a carrier, and noise show a prefix. The model then gives next to nothing.
 LEAST_SUPPORT = {CARRIER: 0.02, "OFDM": 0.005}
+# A model that looks has seen all that estimation did, so only a near thing goes estimation's way.
+LEAST_SUPPORT_OF_LOOKS = {CARRIER: 0.02, "OFDM": 0.2, NOISE: 0.5, "FSK": 0.5}
+SURE_FAMILY = 0.85
 
 
 class Naming:
@@ -48,7 +52,8 @@ class Naming:
         if proven is None or proven not in (*self._names, NOISE) or proven not in labels:
             return restricted
         own = labels.index(proven)
-        if restricted[own] < LEAST_SUPPORT.get(proven, 0):
+        least = LEAST_SUPPORT_OF_LOOKS if self._model.looks else LEAST_SUPPORT
+        if restricted[own] < least.get(proven, 0):
             return restricted
         shares = np.where(np.isin(labels, MISTAKEN_FOR[proven]), 0, restricted)
         shares[own] += 1 - shares.sum()
@@ -64,6 +69,21 @@ class Naming:
             noise = restricted[..., self._noise]
             sure = (sure & (noise < MOST_NOISE)) | (noise > 0.5)
         return np.where(sure, self._names[restricted.argmax(-1)], UNKNOWN)
+
+    def family(self, restricted: NDArray[np.floating], label: str) -> str | None:
+        """Of a signal with this label. If that is `unknown`, a family may yet be sure."""
+        if label != UNKNOWN:
+            return traits(label).family
+        plain, shares = (
+            restricted if self._odds is None else restricted / self._odds,
+            Counter[str | None](),
+        )
+        for name, share in zip(self._model.labels, (plain / plain.sum()).tolist(), strict=True):
+            shares[traits(name).family] += share
+        (family, share), noise = shares.most_common(1)[0], shares[None]
+        # A model whose labels are all of one family gives that to any signal.
+        is_sure = share >= SURE_FAMILY and noise < MOST_NOISE and len(shares) > 1
+        return family if is_sure else None
 
 
 def _candidates(known: tuple[str, ...], labels: Iterable[str] | str) -> list[str]:

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ..model import Floats, Model, Samples, Tensors
+from ..receivers.clock import Clock
 from ..rules import Rule
 from .frames import LEAST_FILLED
+from .looks import Looks
 from .naming import Naming
 
 FRAMES_A_CALL, MOST_IN_A_BATCH = 4, 32
+
+
+@dataclass(frozen=True)
+class Reading:
+    probabilities: Floats
+    clocks: dict[str, Clock] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -28,17 +36,31 @@ class Classifier:
     def blank_state(self) -> Tensors:
         return self.model.initial_state()
 
-    def classify(self, rows: Sequence[Samples], patient: Sequence[str] = ()) -> Floats:
-        """The probabilities at each row's stop, or at its end.
+    def looks(self, wait: int = 0) -> Looks:
+        return Looks(self.model, self.rule, self.naming, wait)
 
-        An observation does not stop while a `patient` label leads.
+    def classify(
+        self, rows: Sequence[Samples], waits: Sequence[int], patient: Sequence[str] = ()
+    ) -> list[Reading]:
+        """What the model makes of each row at its stop, or at its end.
+
+        An observation does not stop while a `patient` label leads. A model that looks first does
+        so after a row's `waits` samples.
         """
+        if self.model.metadata.looks:
+            return [self._look(*each, patient) for each in zip(rows, waits, strict=True)]
         results = np.empty((len(rows), len(self.model.labels)), np.float32)
         order = np.argsort([-len(row) for row in rows], kind="stable")
         for first in range(0, len(rows), MOST_IN_A_BATCH):
             batch = order[first : first + MOST_IN_A_BATCH]
             results[batch] = self._classify_batch([rows[at] for at in batch], patient)
-        return results
+        return list(map(Reading, results))
+
+    def _look(self, row: Samples, wait: int, patient: Sequence[str]) -> Reading:
+        looks = self.looks(min(wait // self.model.stride, self.rule.limit(self.model.metadata)))
+        looks.run(row, patient)
+        assert looks.probabilities is not None
+        return Reading(looks.probabilities, looks.clocks)
 
     def _classify_batch(self, rows: list[Samples], patient: Sequence[str]) -> Floats:
         model, stride = self.model, self.model.stride

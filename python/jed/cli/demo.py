@@ -12,6 +12,7 @@ from .options import add_classifier_options, add_signal_options, signal_settings
 from .reading import new_picture
 
 ROW = "{:<9}{:>9}{:>16}   {:<9}{:>10}{:>9}{}"
+LONGEST_TUNED = 1 << 14  # ample for a signal that is clear of the noise
 TYPICAL_DECIMATION = 4  # input samples for each of a self-tuning model's
 
 
@@ -39,7 +40,7 @@ def run(options: Namespace) -> None:
     is_general = engine.model.metadata.self_tuning
     scenario = options.scenario or ("general" if is_general else "nuisance")
     if is_general:
-        length *= TYPICAL_DECIMATION
+        length = min(length, LONGEST_TUNED) * TYPICAL_DECIMATION
     source = signal_source(scenario, length, options.seed, **signal_settings(options))
     namer = classifier(
         engine.model, engine.rule, labels=options.labels, burst_tag="jed_truth", once_per_burst=True

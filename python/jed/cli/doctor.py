@@ -26,11 +26,12 @@ MODELS = """
 from gnuradio import jed
 bursts = [jed.Emission("QPSK", 9000, 30000, 0.2, 0.1, 25, {"pulse": "rrc"})]
 assert [each.label for each in jed.scan(jed.compose(bursts, 60000).iq)] == ["QPSK"], "it erred"
-import h5py, matplotlib.figure, onnxruntime, sigmf, soundfile
+import h5py, matplotlib.figure, numba, onnxruntime, sigmf, soundfile
 print("ONNX Runtime", onnxruntime.__version__)
 """
 FLOWGRAPH = """
 from gnuradio import blocks, gr, jed
+jed.load_model()  # which compiles the receivers
 graph, block, sink = gr.top_block(), jed.classifier("nuisance"), blocks.vector_sink_c()
 graph.connect(blocks.vector_source_c([1j, 2] * 99), block, sink)
 jed.run(graph, block)

@@ -135,7 +135,7 @@ def _monitor(options: Namespace, sample_rate: float, center: float | None) -> Mo
         if options.sensitivity or options.detector:
             raise SettingError("--sensitivity and --detector go with --scan")
         return Monitor(lambda _: make_engine(options, sample_rate, center), sample_rate)
-    for name in ("center", "bandwidth", "symbol_rate", "holdoff", "decisions"):
+    for name in ("center", "bandwidth", "symbol_rate", "holdoff", "no_hold", "decisions"):
         if getattr(options, name):
             raise SettingError(
                 f"--scan finds its own signals, so --{name.replace('_', '-')} has no use"

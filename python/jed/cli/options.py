@@ -49,6 +49,11 @@ def add_tuning_options(parser: ArgumentParser) -> None:
     add("--bandwidth", type=number, metavar="HZ", help="the width with 99%% of the signal's power")
     add("--symbol-rate", type=number, metavar="HZ", help="nominal; may be up to 2%% off")
     add(
+        "--no-hold",
+        action="store_true",
+        help="classify a steady signal again and again, and not only when it changes",
+    )
+    add(
         "--holdoff",
         type=whole_number,
         default=0,
@@ -70,6 +75,7 @@ def make_engine(
         options.bandwidth,
         options.symbol_rate,
         labels=options.labels,
+        hold=not options.no_hold,
         holdoff=options.holdoff,
         first_sample=first_sample,
     )
@@ -106,7 +112,7 @@ def add_classifier_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--rule",
-        help="when to stop: optimal:COST (the default; 0.01 to 0.5, lower waits longer), "
+        help="when to stop: optimal:COST (the default; 0.0001 to 0.5, lower waits longer), "
         "fixed:SAMPLES, threshold:LEVEL, subset:DURATION, "
         "subset-above-threshold:LEVEL,DURATION or delta-threshold:DELTA,DURATION. "
         "All but fixed take MAX_SAMPLES last",

@@ -13,7 +13,9 @@ LEAST_HANG, SPEECH_HANG = 48, 500  # over the signal's width
 PULSE_HANG, LONGEST_PULSE_HANG = 12, 1 << 15  # times a lone pulse's length; and in samples
 UNEVEN = 1.9  # peak over mean power, beyond which a signal may be speech, and may pause
 CLEAR_SNR = 1.5  # under it, one slot does not show whether the signal is there
-FAINT_THRESHOLD = 11.0  # nepers
+FAINT_THRESHOLD = (
+    11.0  # nepers; more for a signal that has lasted, and so had more chances to seem to end
+)
 
 
 class EndDetector:
@@ -34,7 +36,9 @@ class EndDetector:
                 1 + 0.7 * estimate.power / self._noise,
                 slot_looks(self._bins.sum(keepdims=True)),
             )
-            self._faint = Cusum(level, 1, looks, FAINT_THRESHOLD)
+            self._faint = Cusum(
+                level, 1, looks, FAINT_THRESHOLD + 2 * np.log1p(estimate.filled / 1e3)
+            )
         # A chirp leaves its band without ending. If it is strong, the stream's power shows that.
         rest = max(stream_power - estimate.power, estimate.floor)
         may_sweep = estimate.kind is Kind.OTHER and estimate.power > 0.7 * rest

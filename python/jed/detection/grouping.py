@@ -41,6 +41,8 @@ class Detection:
     box: Box
     log_odds: float
     """That it is a transmission of its own, before it is classified."""
+    is_alone: bool = False
+    """Whether nothing stronger was on the air, so that it is no side lobe, image or harmonic."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ def group(
             whole = rivals[verdict.part_of]
             found[whole] = replace(found[whole], box=found[whole].box.joined(box))
         elif verdict.log_odds > least:
-            found.append(Detection(box, verdict.log_odds))
+            found.append(Detection(box, verdict.log_odds, not rivals))
         unexplained.explain(box, verdict.part_of is not None or verdict.log_odds > 0)
         if enough(found):
             break

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..classification.vote import Vote
 from ..dsp.periodogram import wrapped
-from ..modulations import REPEATING
+from ..modulations import traits
 from .boxes import DEEPEST_FADE, Box
 from .grouping import Detection
 from .seeds import LONGEST_GAP
@@ -36,6 +36,7 @@ class Track:
     sideband_width: float = 0.0
     """The bandwidth that a dwell measured, if its box holds only its carrier."""
     has_exact_end: bool = False
+    is_alone: bool = True
     announced: str | None = None
     _sums: np.ndarray = field(default_factory=lambda: np.zeros(6))
 
@@ -45,6 +46,7 @@ class Track:
         self.has_exact_end &= box.end <= self.end + box.resolution.row_samples
         self.end = self.end if self.has_exact_end else max(self.end, box.end)
         self.packet = max(self.packet, box.length)
+        self.is_alone &= detection.is_alone
         center = self.center + wrapped(box.center - self.center) if self._sums[0] else box.center
         # The skirts of a signal that nearly fills the stream pass for a rise in gain.
         snr = (1 + box.snr) * max(box.gain, 1) - 1 if box.width > 0.6 else box.snr
@@ -91,12 +93,21 @@ class Track:
         is_in_time = -self.fade < later.start - self.end < gap
         return is_in_time and not is_other and _likeness(self.box, later.box, REPEAT_SPREAD) > 0
 
+    def keys_up(self, later: Track, longest_gap: int) -> bool:
+        """Whether this is only the other's transmitter, coming on shortly before its packet."""
+        gap = min(
+            self.vote.key_up_gap(self.packet), later.vote.repeat_gap(later.packet), longest_gap
+        )
+        is_in_band = abs(wrapped(later.center - self.center)) < 0.6 * later.width
+        is_alike = 1 / REPEAT_SPREAD < self.box.power / later.box.power < REPEAT_SPREAD
+        return 0 <= later.start - self.end < gap and is_in_band and is_alike
+
     def holds(self, later: Track) -> bool:
         """Whether the other is only some of this one's pulses or edges, which are wider."""
         is_during = 2 * (self.end - later.start) > later.end - later.start
         is_centred = abs(wrapped(later.center - self.center)) < max(later.width, self.width) / 4
         is_other = later.vote.sure and later.vote.leader != self.vote.leader
-        is_whole = self.vote.leader in REPEATING and self.log_odds > min(later.log_odds, 1)
+        is_whole = traits(self.vote.leader).repeats and self.log_odds > min(later.log_odds, 1)
         return is_whole and is_during and is_centred and not is_other
 
     def _mean(self, at: int) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model import Samples
+from .compiled import kernel
 
 TAPS = 12
 PHASE_BITS = 8
@@ -21,14 +22,22 @@ Note = TypeVar("Note")
 
 _lags = np.arange(TAPS) - (TAPS // 2 - 1) - np.arange(1 << PHASE_BITS)[:, None] / (1 << PHASE_BITS)
 _window = np.i0(5 * np.sqrt(1 - (2 * _lags / TAPS) ** 2)) / np.i0(5)
-_KERNELS = (np.sinc(_lags) * _window).astype(np.complex64)
+_KERNELS = (np.sinc(_lags) * _window).astype(np.float32)
 
 
+@kernel
 def interpolate(samples: Samples, positions: NDArray[np.int64]) -> Samples:
     """The value at each position, from the TAPS samples that start at its whole part."""
-    windows = np.lib.stride_tricks.sliding_window_view(samples, TAPS)
-    phases = (positions >> (FRACTION_BITS - PHASE_BITS)) & ((1 << PHASE_BITS) - 1)
-    return np.einsum("nk,nk->n", windows[positions >> FRACTION_BITS], _KERNELS.take(phases, 0))
+    values = np.empty(len(positions), np.complex64)
+    for n, position in enumerate(positions):
+        first = min(max(position >> FRACTION_BITS, 0), len(samples) - TAPS)
+        window = samples[first : first + TAPS]
+        taps = _KERNELS[(position >> (FRACTION_BITS - PHASE_BITS)) & ((1 << PHASE_BITS) - 1)]
+        i, q = np.float32(0), np.float32(0)
+        for tap in range(TAPS):
+            i, q = i + taps[tap] * window[tap].real, q + taps[tap] * window[tap].imag
+        values[n] = complex(i, q)
+    return values
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ TONE_BINS = 64  # a band that fills fewer holds only a tone or two
 WEAKEST_TONE = 0.115  # of the strongest; clipping makes harmonics up to this
 WIDEST_DRIFT = 8192  # bins
 DRIFT_SHARE = 0.32  # of a beat's power in one bin; a pure tone has 0.4 there
-ENVELOPE_BINS = 1024
+ENVELOPE_BINS = 1 << 14
+LEAST_LIKENESS, LEAST_FAINT_LIKENESS = 0.15, 0.03  # of envelopes; noise dilutes that of faint tones
 
 Array = NDArray[np.float64]
 
@@ -132,8 +133,11 @@ class _CommonFate:
         # The tones of FSK take turns; the formants of speech and the lobes of a pulse go together.
         ours, theirs = sum(map(self._envelope, parts)), self._envelope(other)
         likeness = np.dot(ours, theirs) / (np.sqrt(np.dot(ours, ours) * theirs.dot(theirs)) + 1e-30)
-        chance = max(0.15, 3.5 / np.sqrt(min(self._size, max(whole.width, other.width))))
-        return likeness < -chance or (likeness > 1.5 * chance and gap < 3 * whole.width)
+        chance = 3.5 / np.sqrt(min(self._size, max(whole.width, other.width)))
+        is_equal = other.power > parts[0].power / 2
+        if likeness < -max(chance, LEAST_FAINT_LIKENESS if is_equal else LEAST_LIKENESS):
+            return True
+        return likeness > 1.5 * max(chance, LEAST_LIKENESS) and gap < 3 * whole.width
 
     def _envelope(self, cluster: Cluster) -> Array:
         if cluster not in self._envelopes:

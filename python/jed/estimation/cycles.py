@@ -47,18 +47,19 @@ class Cycles:
         unit = max(band.power, 1e-4 * spectrum.power_in(self._low, self._low + 2 * reach))
         self._bins = spectrum.cut(self._low, self._low + 2 * reach) / np.float32(unit**0.5)
         power, floor = power_of(self._bins), band.floor / unit
-        if band.power < SPURIOUS * band.floor * band.bandwidth and not band.bare_width:
+        self._size = 2 * fft.next_fast_len(len(power), real=True)
+        self._samples = spectrum.baseband(self._bins, self._size)
+        self.envelope = Envelope.of(self._samples, band.core)
+        self._snr = band.power / (band.floor * band.bandwidth + 1e-30)
+        if self._snr < SPURIOUS and not band.bare_width:
             # The beat of two of a receiver's spurs would pass for a faint signal's symbol rate.
             self._bins = self._bins * (power < TALLEST_BIN * _local_level(power))
             power = power_of(self._bins)
         density = moving_mean(power, max(10, len(power) // 28))
         gain = np.sqrt(np.maximum(density - floor, 0.02 * floor)) / (density + 0.03 / band.width)
         self._level = self._bins * (gain / np.sqrt(band.width)).astype(np.float32)
-        self._size = 2 * fft.next_fast_len(len(power), real=True)
         self._level_samples = spectrum.baseband(self._level, self._size)
-        self._samples = spectrum.baseband(self._bins, self._size)
-        self.envelope = Envelope.of(self._samples, band.core)
-        self._is_faint = band.power < FAINT * band.floor * band.bandwidth and not band.bare_width
+        self._is_faint = self._snr < FAINT and not band.bare_width
         self._peakiness = power @ power * band.core / (power.sum() ** 2 + 1e-30)
 
     def is_noise_like(self) -> bool:
@@ -66,6 +67,12 @@ class Cycles:
         if self._is_faint and self.envelope.kurtosis > 2:
             return True  # a faint signal would steady the level, unless it were too faint to name
         return self._peakiness < PEAKIEST_NOISE and self.envelope.is_mostly_gaussian
+
+    def is_steadier_than_noise(self) -> bool:
+        """By as much as a faint signal would make it: half its share of the power, squared."""
+        share = self._snr / (1 + self._snr)
+        least = max(0.2 * share**2, 3 / self._core**0.5)  # the second is 1.5 times its own error
+        return self._snr < SPURIOUS and self.envelope.kurtosis < 2 - least
 
     def symbol_line(self, nominal: float | None = None) -> Cycle | None:
         """From the beat of frequencies that are one symbol rate apart."""
@@ -111,7 +118,9 @@ class Cycles:
         low, high = (at + _peak_offset(np.sqrt(lines[at - 1 : at + 2])) for at in (lower, upper))
         # MSK's lines are one symbol rate apart, and OQPSK's two.
         apart = (high - low) / 2
-        rate = apart if apart < 1.2 * (nominal or self._width) else apart / 2
+        # Noise hides MSK's sloping skirts, so it then seems narrower.
+        widest = 1.65 if self._snr < SPURIOUS / 2 and not nominal else 1.2
+        rate = apart if apart < widest * (nominal or self._width) else apart / 2
         if nominal and abs(rate / nominal - 1) > RATE_TOLERANCE:
             return None
         return Cycle(rate, self._low + 0.5 + (low + high) / 8)

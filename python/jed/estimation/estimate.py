@@ -21,6 +21,7 @@ DC_SCORE = 10.0
 PACKET_GAP = 500  # over the bandwidth, which is longer than a pause in speech
 STEADY_SWING = 0.5  # a tone's, under noise of its own power; keying gives nearly 1
 WIDEST_KEYING = 70  # over the longest gap
+CLEAR_SHARE, MOST_PATIENCE = 0.75, 50  # the signal's share of the power in its band, at 5 dB
 
 
 class Kind(Enum):
@@ -61,6 +62,16 @@ class Estimate:
     symbol_rate: float | None = None
     lag: float = 0
     """In samples, at which OFDM repeats."""
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether it is a band so weak that its evidence must add up over a long time."""
+        return patience(self.snr) > 1 and self.area > TONE_BINS and not self.is_tone
+
+    @property
+    def area(self) -> float:
+        """As `filled`, but with the empty parts of the band."""
+        return self.width * (self.end - self.first)
 
 
 def estimate_signal(
@@ -132,6 +143,14 @@ def estimate_signal(
     if symbol_rate and estimate.symbol_rate is None:
         estimate = _at_rate(estimate, symbol_rate, band.core / size)
     return mean, estimate
+
+
+def patience(snr: float) -> float:
+    """How many times more samples a signal needs at this SNR than a strong one does.
+
+    What tells it from noise is of fourth order, so it goes with the signal's share to that power.
+    """
+    return min(max(CLEAR_SHARE * (1 + 1 / max(snr, 1e-3)), 1) ** 4, MOST_PATIENCE)
 
 
 def snr_in_db(snr: float) -> float | None:
@@ -219,7 +238,8 @@ def _with_cycle(
         center = timed.center if cycle.center is None else spectrum.frequency(cycle.center)
         return replace(timed, center=center)
     # Hum and switching put slow lines into noise too.
-    if cycles.is_noise_like() or (cycle is None and cycles.envelope.is_gaussian):
+    is_noise_like = cycles.is_noise_like() or (cycle is None and cycles.envelope.is_gaussian)
+    if is_noise_like and not cycles.is_steadier_than_noise():
         return replace(estimate, kind=Kind.FEATURELESS)
     return timed
 

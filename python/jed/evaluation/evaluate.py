@@ -10,7 +10,6 @@ import numpy as np
 from .. import rules
 from ..errors import SettingError, check_count
 from ..metadata import Metadata
-from ..stop_fit import HIGHEST_COST, LOWEST_COST
 from ..synthesis.scenario import Scenario
 from . import metrics
 from .trial import Classifier, Outcomes, run_trial
@@ -79,7 +78,8 @@ def rule_settings(model: Metadata) -> dict[str, list[rules.Rule]]:
         "delta-threshold": [rules.DeltaThreshold(0.2, each, LONGEST) for each in durations],
     }
     if model.stop:
-        costs = np.geomspace(HIGHEST_COST, LOWEST_COST, 18).round(3).tolist()
+        lowest, highest = model.stop.costs[[0, -1]].tolist()
+        costs = [float(f"{each:.2g}") for each in np.geomspace(highest, lowest, 18)]
         families["optimal"] = [rules.OptimalStop(cost) for cost in costs]
     return families
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..blas import one_blas_thread
+from ..classification.looks import Looks
 from ..classification.naming import Naming
+from ..measures import look_at
 from ..metadata import Metadata
 from ..model import Floats, Model, Samples
 from ..rules import Rule
@@ -17,6 +21,7 @@ from ..synthesis.scenario import Scenario, generate
 from .tuned import tuned_burst
 
 BATCH_SAMPLES = 1 << 22
+TRIED_LENGTHS = 1 << 12, 1 << 15
 
 
 class Classifier(Protocol):
@@ -58,6 +63,8 @@ def run_trial(
     A seed gives every model the same examples, however much of each it reads.
     """
     about = model.metadata
+    if isinstance(model, Model) and about.looks:
+        return _run_looks(model, scenario, list(dict.fromkeys(rules)), examples, seed)
     limits = {rule: rule.limit(about) for rule in rules}
     length = max(limits.values()) * about.stride
     batch = max(1, min(BATCH_SAMPLES // length, 1000))
@@ -88,8 +95,42 @@ def run_trial(
     outcomes = {}
     for rule, parts in stopped.items():
         frames, probabilities = (np.concatenate(column) for column in zip(*parts, strict=True))
-        leader, confidence = np.array(about.labels)[probabilities.argmax(1)], probabilities.max(1)
-        label = Naming(about).label(probabilities)
-        samples = (frames + 1) * about.stride
-        outcomes[rule] = Outcomes(truth["label"], label, leader, confidence, samples)
+        outcomes[rule] = _outcomes(about, truth, probabilities, (frames + 1) * about.stride)
     return Trial(truth, outcomes)
+
+
+def _outcomes(
+    about: Metadata, truth: dict[str, NDArray[Any]], probabilities: Floats, samples: NDArray[Any]
+) -> Outcomes:
+    leader = np.array(about.labels)[probabilities.argmax(1)]
+    label = Naming(about).label(probabilities)
+    return Outcomes(truth["label"], label, leader, probabilities.max(1), samples)
+
+
+@one_blas_thread
+def _run_looks(
+    model: Model, scenario: Scenario, rules: list[Rule], examples: int, seed: int
+) -> Trial:
+    truth = generate(scenario, examples, 1, seed=seed).truth
+    equal = np.full(len(model.labels), 1 / len(model.labels), np.float32)
+    stops = {rule: (np.tile(equal, (examples, 1)), np.zeros(examples, int)) for rule in rules}
+    for index in range(examples):
+        for rule, looks in _looks_at(model, scenario, rules, seed, index).items():
+            if looks.probabilities is not None:
+                stops[rule][0][index], stops[rule][1][index] = looks.probabilities, looks.samples
+    return Trial(truth, {rule: _outcomes(model.metadata, truth, *stops[rule]) for rule in rules})
+
+
+def _looks_at(
+    model: Model, scenario: Scenario, rules: list[Rule], seed: int, index: int
+) -> dict[Rule, Looks]:
+    """Most observations are short, so an example is made longer only if some rule asks for more."""
+    naming, results = Naming(model.metadata), dict[Rule, Looks]()
+    longest = max(rule.limit(model.metadata) for rule in rules) * model.stride
+    for length in sorted({min(each, longest) for each in (*TRIED_LENGTHS, longest)}):
+        row = tuned_burst(scenario, length, seed, index)[1].samples
+        look = cache(lambda count, row=row: look_at(row[:count]))
+        results |= {rule: Looks(model, rule, naming) for rule in rules}
+        if not (rules := [rule for rule in rules if not results[rule].run(row, look=look)]):
+            break
+    return results

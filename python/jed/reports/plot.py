@@ -126,10 +126,11 @@ class Spectrogram:
             axes.add_patch(Rectangle(corner, burst.count / rate, height, fill=False, color="cyan"))
             level = min(low + height, bottom + 0.94 * (top - bottom))
             left = (burst.start - self._first) / self._count * LETTERS_ACROSS
-            right, line = left + len(burst.label) + 1, level / (top - bottom) * LINES_UP
+            name = f"{burst.family}?" if burst.label == UNKNOWN and burst.family else burst.label
+            right, line = left + len(name) + 1, level / (top - bottom) * LINES_UP
             if not any(a < right and left < b and abs(line - c) < 1 for a, b, c in taken):
                 taken.append((left, right, line))
                 axes.annotate(
-                    burst.label, (corner[0], level), (2, 3), textcoords="offset points",
+                    name, (corner[0], level), (2, 3), textcoords="offset points",
                     color="white", path_effects=outline, parse_math=False,
                 )  # fmt: skip

@@ -15,6 +15,7 @@ from ..signal import Burst, Decision, Signal, iso_time
 ROW = "{:>11} {:>10}  {:<9}{:>10} {:>14} {:>10} {:>6} {:>12}  {}"
 PREFIXES = ("", "k", "M", "G")
 RUNNERS_UP = 3
+WITH_ORDERS = "PSK", "QAM", "APSK", "ASK", "FSK"
 
 
 Row = Burst | Decision | Signal
@@ -81,7 +82,16 @@ def figures(row: Row, in_hertz: bool) -> list[str]:
     ]
 
 
+def family_only(row: Row) -> str:
+    """What is known of a signal that has a family but no label."""
+    if row.label != UNKNOWN or not row.family:
+        return ""
+    return f"{row.family}, {'order' if row.family in WITH_ORDERS else 'kind'} unknown"
+
+
 def runners_up(row: Row) -> str:
+    if family_only(row):
+        return family_only(row)
     if not isinstance(row, Burst):
         return ""
     if row.label != UNKNOWN or row.confidence == min(row.probabilities.values()):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..dsp.periodogram import wrapped
 from ..estimation.clusters import TONE_BINS
-from ..estimation.estimate import Estimate, Kind
+from ..estimation.estimate import CLEAR_SHARE, Estimate, Kind
 from ..metadata import NOISE, UNKNOWN
 from ..modulations import CARRIER
 
@@ -24,7 +24,9 @@ STEADY = 0.015  # of the width: a smaller change of centre is more likely error 
 # Bandwidths in symbol rates. MSK's is 1.2, or 9.6 if the rate of its bytes was measured.
 WIDE_SHIFT = 3, 8
 FIRST_SKIM, WIDEST_SKIM = 1024, 32
-LONGEST_REPLAY = 1 << 14  # tuned samples
+LONGEST_REPLAY, LONGEST_FAINT_REPLAY = 1 << 14, 1 << 18  # tuned samples
+FAINT_CUTOFF = 0.32  # of the tuned rate; it leaves the receivers some noise beside the band
+FAINT_STEADY = 0.12  # as STEADY; any retuning breaks the lines that they add up
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Plan:
     decimation: int = 1
     skims: bool = False
     """With no signal to show, the model gets a sample now and then, unfiltered."""
+    is_faint: bool = False
+
+    @property
+    def longest_replay(self) -> int:
+        """In input samples."""
+        return int((LONGEST_FAINT_REPLAY if self.is_faint else LONGEST_REPLAY) / self.rate)
 
     @property
     def step(self) -> float:
@@ -57,6 +65,8 @@ class Plan:
         """This plan adjusted to a later estimate, or None if that needs another."""
         fresh = plan_for(estimate, samples_per_symbol)
         moved = abs(wrapped(fresh.center - self.center)) / self.width
+        if self.is_faint and estimate.snr < 2 * CLEAR_SHARE / (1 - CLEAR_SHARE) and moved < 0.5:
+            return self if moved < FAINT_STEADY else replace(self, center=fresh.center)
         if fresh.kind is self.kind and fresh.kind in (Kind.SYMBOLS, Kind.PREFIX):
             ratio = max(fresh.rate / self.rate, self.rate / fresh.rate)
             if self.kind is Kind.SYMBOLS and ratio < 1.03 and moved < 0.3:
@@ -128,6 +138,9 @@ def plan_for(estimate: Estimate, samples_per_symbol: float) -> Plan:
             fewest = max(FEWEST_TONE_SAMPLES, TONE_SAMPLES_A_WIDTH * bins)
         width = max(width, min(fewest / count, 1) / SAMPLES_A_WIDTH)
         rate, cutoff = SAMPLES_A_WIDTH * width, 0.85 * width
+    if estimate.is_faint:
+        cutoff = max(cutoff, FAINT_CUTOFF * rate)
     # The filter is flat to three quarters of its cutoff, and closes at five quarters.
     cutoff = min(cutoff, max(0.8 * estimate.room, 0.62 * estimate.width))
-    return Plan(estimate.kind, estimate.center, width, cutoff, rate, max(1, int(0.3 / cutoff)))
+    decimation, is_faint = max(1, int(0.3 / cutoff)), estimate.is_faint
+    return Plan(estimate.kind, estimate.center, width, cutoff, rate, decimation, is_faint=is_faint)

@@ -12,7 +12,7 @@ from ..dsp.resampler import Resampler
 from ..estimation.estimate import Estimate, estimate_signal
 from ..estimation.locators import Detected
 from ..model import Samples
-from .plan import LONGEST_REPLAY, plan_for
+from .plan import Plan, plan_for
 from .tuner import Measurement, Tuner
 
 
@@ -37,14 +37,14 @@ def tuned_segments(tuner: Tuner, iq: Samples) -> Iterator[Segment]:
 
 def tuned_box(
     samples: Samples, box: Detected, samples_per_symbol: float
-) -> tuple[Samples, Estimate | None]:
-    """A signal that the detection stage found, as the model takes it, and its estimate."""
+) -> tuple[Samples, Estimate, Plan] | None:
+    """A signal that the detection stage found, as the model takes it, and how it was tuned."""
     dc, estimate = estimate_signal(samples, box)
     if estimate is None:
-        return samples[:0], None
+        return None
     plan, resampler = plan_for(estimate, samples_per_symbol), Resampler[None]()
     channeliser = Channeliser(plan.center, plan.cutoff, plan.decimation)
     resampler.set_step(plan.step, None)
-    own = samples[estimate.first : estimate.end][: int(LONGEST_REPLAY / plan.rate)]
+    own = samples[estimate.first : estimate.end][: plan.longest_replay]
     converted = channeliser.push(own - np.complex64(dc))
-    return resampler.push(converted[channeliser.run_in // plan.decimation :]), estimate
+    return resampler.push(converted[channeliser.run_in // plan.decimation :]), estimate, plan

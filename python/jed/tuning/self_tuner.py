@@ -8,43 +8,42 @@ Estimates fall at fixed distances from the segment's start, so chunking changes 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
-from ..detection.boxes import FAINT_SNR, Box
-from ..detection.detector import Detector
-from ..detection.grouping import Detection
+from ..detection.boxes import FAINT_SNR
 from ..detection.onsets import OnsetDetector
 from ..detection.slots import SLOT
 from ..dsp.channeliser import Channeliser, zoom_on
 from ..dsp.history import History
 from ..dsp.periodogram import wrapped
-from ..dsp.resampler import Resampler
+from ..dsp.resampler import FRACTION_BITS, Resampler
 from ..estimation.clusters import TONE_BINS
-from ..estimation.estimate import Estimate, Kind, estimate_signal, snr_in_db
+from ..estimation.estimate import Estimate, Kind, estimate_signal, patience, snr_in_db
 from ..estimation.hints import Tuning
 from ..estimation.locators import Detected, Strongest
 from ..model import Samples
-from .plan import LONGEST_REPLAY, Plan, plan_for, proven_label
+from .acquisition import (
+    EXHAUSTIVE,
+    LONGEST_DWELL,
+    PLENTY,
+    QUIET_DWELL,
+    SOME,
+    dwell_growth,
+    is_faint_band,
+    is_in,
+    is_plain,
+    strongest_box,
+)
+from .plan import Plan, plan_for, proven_label
 from .tuner import NO_SAMPLES, Measurement, Tuner
 
-# In samples: the first dwell, and the longest on nothing, on bare tones and on anything.
-FIRST_DWELL, QUIET_DWELL, TONE_DWELL, LONGEST_DWELL = 1 << 10, 1 << 12, 1 << 16, 1 << 19
-CARRIER_DWELL = 1 << 15  # the least for a carrier, whose keying may be slow beside its width
+FIRST_DWELL = 1 << 10  # samples
 IDLE_DWELL, LONGEST_IDLE = 1 << 18, 1 << 21  # what the detector sees of noise, and how often
 LONGEST_HANG, LONGEST_HANG_S = 1 << 17, 1.0
-# Time-bandwidth products: to look for cycles, and to give up on them in a signal or in noise.
-SOME, PLENTY, EXHAUSTIVE = 224, 1200, 4800
-ENOUGH_SYMBOLS = 240
 WIDE = 0.25  # a steady band that is faint and wider may be the shape of the receiver's noise
 DRIFTING = 0.03  # of the width, which is twice an estimate's usual error
-# The log odds for a steady box. A very wide or brief one is often the receiver's own passband.
-STEADY, MAYBE_PASSBAND, WIDEST_STEADY = 0.3, 2.5, 0.35
-PLAIN_SNR = 4  # a receiver's roll-off, humps and spurs stay under it
 ZOOM_MARGIN, LEAST_ZOOM = 1.5, 4  # a hint may be too narrow; and less is not worth a filter
-
-_detector = lru_cache(Detector)
 
 
 class SelfTuner(Tuner):
@@ -82,8 +81,9 @@ class SelfTuner(Tuner):
         return max(self._replayed_from + needed, self._acquired_at) * self._scale
 
     def measured_at(self, outputs: int) -> Measurement:
-        estimate = self._resampler.run_of(outputs - 1).note
-        if estimate is None:
+        run = self._resampler.run_of(outputs - 1)
+        tuned_rate = (1 << FRACTION_BITS) / (run.step * self._channeliser.decimation * self._scale)
+        if (estimate := run.note) is None:
             return Measurement()
         return Measurement(
             center=_off_the_seam(
@@ -93,6 +93,7 @@ class SelfTuner(Tuner):
             snr_db=snr_in_db(estimate.snr),
             symbol_rate=estimate.symbol_rate and estimate.symbol_rate / self._scale,
             proven=proven_label(estimate, self._scale),
+            tuned_rate=tuned_rate,
         )
 
     def _begin(self, start: int, since: int, before_onset: OnsetDetector | None = None) -> None:
@@ -155,17 +156,22 @@ class SelfTuner(Tuner):
         samples, hints = self._history.read(first, end), self._hints
         locate = Strongest(hints, self._background, following)
         dc, estimate = estimate_signal(samples, locate, hints.symbol_rate, least_filled)
-        if self._is_hinted or _is_plain(estimate) or not (estimate or len(samples) > QUIET_DWELL):
+        if self._is_hinted or is_plain(estimate) or not (estimate or len(samples) > QUIET_DWELL):
             return dc, estimate
-        if following is not None and estimate and estimate.snr > FAINT_SNR:
+        steady = estimate if is_faint_band(estimate) else None
+        if following is not None and estimate and (steady or estimate.snr > FAINT_SNR):
             return dc, estimate  # it was judged when it was acquired
         if self._confirmed:
             # With no noise before it in the window, the detector might not see it again.
             dc, estimate = estimate_signal(samples, self._confirmed, None, least_filled)
             return dc, estimate and replace(estimate, is_faint_burst=True)
-        if (box := _strongest_box(samples)) is None:
-            return dc, None
-        if not (estimate and _is_in(estimate, box)):
+        if steady and least_filled and dwell_growth(steady, len(samples)) > 1.1:
+            return dc, steady  # the dwell goes on, whatever the detector would say
+        if (box := strongest_box(samples)) is None:
+            return dc, steady
+        if steady and steady.kind is not Kind.FEATURELESS and box.rise < 1.1:
+            return dc, steady  # one long transform draws a steady signal better than a box does
+        if not (estimate and is_in(estimate, box)):
             located = Detected(box.center, box.width, box.snr)
             dc, estimate = estimate_signal(
                 samples[box.start : box.end], located, None, least_filled
@@ -182,12 +188,12 @@ class SelfTuner(Tuner):
         """Estimate the segment so far, and acquire it or wait for more."""
         length = now - self._since
         dc, estimate = self._estimate(self._since, now, SOME)
-        growth = _shortfall(estimate, length)
+        growth = dwell_growth(estimate, length)
         is_widening = estimate and estimate.width > 1.2 * self._last_width
         if estimate and is_widening and estimate.kind is Kind.OTHER and estimate.filled > TONE_BINS:
-            growth = max(growth, 1.6)  # a slow chirp has not yet shown its whole band
+            # A slow chirp has not yet shown its whole band.
+            growth = min(max(growth, 1.6), LONGEST_DWELL / length)
         self._last_width = estimate.width if estimate else np.inf
-        growth = min(growth, LONGEST_DWELL / length)
         if growth > 1.1:
             self._onsets.watch(dc, estimate)
             self._check_again(now, length * (np.clip(1.05 * growth, 1.3, 4) - 1))
@@ -214,7 +220,7 @@ class SelfTuner(Tuner):
         self._resampler = Resampler[Estimate | None]()
         self._resampler.set_step(plan.step, None if plan.skims else estimate)
         first = self._since + (estimate.first if estimate else 0)
-        first = max(first, end - int(LONGEST_REPLAY / plan.rate) + plan.decimation)
+        first = max(first, end - plan.longest_replay + plan.decimation)
         # The filter's own start would look like a pulse's edge, so it is run in and left out.
         self._converted = self._replayed_from = min(first + self._channeliser.run_in, end)
         self._channeliser.push(self._history.read(first, self._converted) - np.complex64(dc))
@@ -226,7 +232,9 @@ class SelfTuner(Tuner):
             self._window = IDLE_DWELL
         else:
             wanted = PLENTY if plan.kind in (Kind.SYMBOLS, Kind.OTHER) else EXHAUSTIVE
-            self._window = int(min(max(self._wait, wanted / plan.width), LONGEST_DWELL))
+            times = patience(estimate.snr) if estimate and plan.is_faint else 1
+            self._window = int(min(max(self._wait, times * wanted / plan.width), LONGEST_DWELL))
+            self._wait = self._window if plan.is_faint else self._wait
         self._check_again(now, self._wait)
         return replay
 
@@ -237,7 +245,9 @@ class SelfTuner(Tuner):
     def _is_only_noise(self, estimate: Estimate) -> bool:
         # Where the user points, and at a burst, the model gets a look of its own.
         needed = SOME if self._hints.center is None and not self.has_ended else 0.8 * EXHAUSTIVE
-        return estimate.kind is Kind.FEATURELESS and estimate.snr > 1 and estimate.filled > needed
+        if estimate.is_faint:
+            needed = np.inf if estimate.is_faint_burst else PLENTY * patience(estimate.snr)
+        return estimate.kind is Kind.FEATURELESS and estimate.filled > needed
 
     def _convert(self, end: int) -> Samples:
         if not self._plan or end <= self._converted:
@@ -252,7 +262,7 @@ class SelfTuner(Tuner):
     def _search(self, now: int, began: int) -> None:
         """Ask the detector about a faint rise, and start a segment if it is a signal."""
         first = max(self._replayed_from, now - min(3 * (now - began) + QUIET_DWELL, IDLE_DWELL))
-        box = _strongest_box(self._history.read(first, now), since=began - first)
+        box = strongest_box(self._history.read(first, now), since=began - first)
         if box:
             faint = Detected(box.center, box.width, box.snr) if box.snr < FAINT_SNR else None
             self._found(now, first + box.start, faint)
@@ -306,54 +316,6 @@ class SelfTuner(Tuner):
 def _off_the_seam(center: float, width: float) -> float:
     """A signal that is centred on the band's edge is given the upper one, and does not flip."""
     return min(wrapped(center - width / 8) + width / 8, 0.5)
-
-
-def _is_plain(estimate: Estimate | None) -> bool:
-    if estimate is None:
-        return False
-    if estimate.is_carrier:
-        # A spur has a high SNR in its own narrow band, but less power than the stream's noise.
-        return estimate.snr > PLAIN_SNR and estimate.power > estimate.floor
-    has_rate = estimate.kind is Kind.SYMBOLS and estimate.snr > 0.5 and estimate.width < 0.7
-    return has_rate or estimate.snr > PLAIN_SNR
-
-
-def _is_in(estimate: Estimate, box: Box) -> bool:
-    """Whether the estimate is of the signal that the detector found, and is the finer measure."""
-    is_alike = box.width / 8 < estimate.width < 1.5 * box.width and estimate.snr > 0.7
-    return is_alike and abs(wrapped(estimate.center - box.center)) < box.width / 4
-
-
-def _strongest_box(samples: Samples, since: int = 0) -> Box | None:
-    """Of those that last past sample `since`."""
-    detector = _detector()
-
-    def first_real(found: list[Detection]) -> Box | None:
-        for box, log_odds in ((each.box, each.log_odds) for each in found):
-            needed = detector.needed_unnamed(box.snr, box.rise, box.width * box.length)
-            if box.rise < 1.1 or box.snr > FAINT_SNR:
-                is_doubtful = box.width > WIDEST_STEADY or box.length < QUIET_DWELL
-                needed = MAYBE_PASSBAND if is_doubtful else STEADY
-            if log_odds > needed and (not since or (box.end > since and box.rise > 1.1)):
-                return box
-        return None
-
-    return first_real(detector.detect(samples, enough=lambda found: bool(first_real(found))))
-
-
-def _shortfall(estimate: Estimate | None, length: int) -> float:
-    """How many times longer a dwell should be before its estimate is trusted."""
-    if estimate is None:
-        return QUIET_DWELL / length
-    if estimate.filled < SOME:
-        tones = estimate.filled < 30 or estimate.filled < estimate.width * length / 4
-        return min(1.25 * SOME / estimate.filled, (TONE_DWELL if tones else LONGEST_DWELL) / length)
-    if estimate.kind is Kind.PREFIX:
-        return 1.25 * SOME / estimate.filled
-    wanted = EXHAUSTIVE if estimate.kind is Kind.FEATURELESS else PLENTY
-    if estimate.kind is Kind.SYMBOLS and estimate.symbol_rate:
-        return ENOUGH_SYMBOLS / (estimate.symbol_rate * (estimate.end - estimate.first))
-    return max(wanted / estimate.filled, CARRIER_DWELL / length * estimate.is_carrier)
 
 
 def _zoom_on_hints(tuning: Tuning) -> tuple[Channeliser | None, float, Tuning]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +12,14 @@ from ..dsp.channeliser import Channeliser
 from ..dsp.history import History
 from ..dsp.resampler import Resampler
 from ..errors import SettingError
-from ..estimation.hints import Tuning
+from ..estimation.hints import RATE_TOLERANCE, Tuning
 from ..estimation.symbol_rate import measure_symbol_rate
 from ..metadata import NOISE
 from ..model import Samples
-from ..modulations import TONE_LIKE
+from ..modulations import TONE_LIKE, traits
+
+if TYPE_CHECKING:
+    from ..receivers.clock import Clock
 
 CHANNEL_SAMPLES_A_SYMBOL = 4  # at least, after decimation
 
@@ -35,12 +40,27 @@ class Measurement:
     symbol_rate: float | None = None
     proven: str | None = None
     """A label that the estimate itself shows to be right."""
+    tuned_rate: float = 1.0
+    """The model's samples for each input sample."""
 
-    def of(self, label: str) -> Measurement:
-        """What still holds once the signal is named. A line in audio is not a symbol rate."""
+    def of(self, label: str, clocks: Mapping[str, Clock]) -> Measurement:
+        """What holds once the signal is named, and that label's receiver has had its say."""
         if label == NOISE:
             return Measurement()
-        return replace(self, symbol_rate=None) if label in TONE_LIKE else self
+        if label in TONE_LIKE:
+            return replace(self, symbol_rate=None)  # a line in audio is not a symbol rate
+        clock = clocks.get(traits(label).receiver or "")
+        if clock is None:
+            return self
+        if label == "MSK" and not clock.is_locked:
+            clock = clocks["fsk"]
+        if not clock.is_locked:
+            is_too_fast = (self.symbol_rate or 0) > clock.fastest * self.tuned_rate
+            return replace(self, symbol_rate=None) if is_too_fast else self
+        # The tuner's is from more samples, and so finer, but may be of a harmonic.
+        rate = clock.rate * self.tuned_rate
+        is_same = abs((self.symbol_rate or 0) / rate - 1) < RATE_TOLERANCE
+        return self if is_same else replace(self, symbol_rate=rate)
 
 
 class Tuner:

@@ -21,6 +21,9 @@ class StreamingNetwork(nn.Module):
     context: int = 0
     """Samples before the first frame that the input also holds (zeros at a stream's start)."""
 
+    looks: bool = False
+    """Whether it takes the receivers' measures, by `read_looks`, and not IQ. It needs a pool."""
+
     state_shapes: dict[str, tuple[int | None, ...]]
     """Each state tensor's shape for one stream. An observation starts with all of them zero.
 
@@ -35,15 +38,15 @@ class StreamingNetwork(nn.Module):
         """Return logits of [batch, frames, classes] and the state after the last frame."""
         raise NotImplementedError
 
-    def measure(self, iq: Tensor) -> Tensor:
-        """Work on whole observations that learns nothing, so that a pool of examples keeps it."""
-        return iq.new_zeros(len(iq), (iq.shape[1] - self.context) // self.stride, 0)
+    def read_looks(self, measures: Tensor, traces: Tensor, state: State) -> tuple[Tensor, State]:
+        """As `advance`, for inputs of [batch, looks, ...]."""
+        raise NotImplementedError
 
     def prepare(self, iq: Tensor) -> None:
         """Set any starting values that depend on data; called once, before the first step."""
 
-    def forward(self, iq: Tensor, measures: Tensor | None = None) -> Tensor:
-        """Return the logits of whole observations, given what `measure` made of them, if known."""
+    def forward(self, iq: Tensor) -> Tensor:
+        """Return the logits of whole observations."""
         return self.advance(self.describe_frames(iq), self.initial_state(iq))[0]
 
     def initial_state(self, iq: Tensor) -> State:

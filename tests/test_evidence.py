@@ -1,0 +1,94 @@
+"""Naming faint and faded signals, families, and what must get no name."""
+
+import numpy as np
+import pytest
+from gnuradio import jed
+from gnuradio.jed.modulations import MODULATIONS
+from gnuradio.jed.reports.table import Table
+from gnuradio.jed.synthesis.audio_captures import crowded_capture, discriminator_capture
+from support import burst
+
+STEADY = {"doppler": 0, "phase_noise": 0, "rolloff": 0.35, "samples_per_symbol": 5}
+
+
+def longest(rows):
+    return max(rows, key=lambda each: each.count)
+
+
+def names(iq):
+    return {row.label for row in jed.pool_bursts(jed.classify(iq))} - {"unknown"}
+
+
+@pytest.mark.parametrize("label", ["BPSK", "QPSK", "8PSK", "MSK", "FSK", "4FSK"])
+@pytest.mark.parametrize("find", [jed.classify, jed.scan])
+def test_evidence_adds_up_at_0_db(label, find):
+    index = {"FSK": 0.8, "4FSK": 0.6}.get(label, 0)
+    iq = burst(80_000, 1, "general", modulations=label, snr_db=0, index=index, **STEADY)
+    row = longest(find(iq))
+    assert row.label == label and row.symbol_rate == pytest.approx(0.2, rel=0.02)
+
+
+def test_a_hard_signal_gets_more_samples_than_an_easy_one():
+    easy, hard = (
+        longest(jed.classify(iq, hold=False)[:2])
+        for snr_db in (20, -2)
+        for iq in [burst(300_000, 2, "general", modulations="QPSK", snr_db=snr_db, **STEADY)]
+    )
+    assert easy.label == hard.label == "QPSK" and easy.count < 1500 and hard.count > 15_000
+
+
+def test_where_the_order_cannot_be_known_the_family_is_shown():
+    iq = burst(30_000, 3, "general", modulations="256QAM", snr_db=6, **STEADY)
+    (row,), lines = jed.pool_bursts(jed.classify(iq)), []
+    Table(None, write=lines.append).add(row)
+    assert (row.label, row.family) == ("unknown", "QAM")
+    assert lines[-1].endswith("QAM, order unknown")
+    assert [(each.label, each.family) for each in jed.scan(iq)] == [("unknown", "QAM")]
+
+
+def test_every_label_is_in_the_table_and_only_noise_has_no_family():
+    labels = jed.load_model().labels
+    assert list(labels) == jed.Scenario("general").labels == list(MODULATIONS)[: len(labels)]
+    assert [label for label in labels if not MODULATIONS[label].family] == ["noise"]
+
+
+@pytest.mark.parametrize("label", ["QPSK", "8PSK", "16QAM", "MSK"])
+def test_signals_are_named_through_selective_fading(label):
+    settings = {"modulations": label, "snr_db": 16, "delay_spread": 1.7, "doppler_spread": 2e-5}
+    signals = (burst(30_000, seed, "general", **settings, **STEADY) for seed in range(8))
+    assert sum(longest(jed.pool_bursts(jed.classify(iq))).label == label for iq in signals) >= 6
+
+
+@pytest.mark.parametrize("period", [300, 2500])
+def test_fmcw_is_a_chirp_and_not_lora(period):
+    frequencies = 0.2 * (np.arange(60_000) / period % 1) - 0.05
+    iq = np.exp(2j * np.pi * np.cumsum(frequencies)) + 0.1 * burst(60_000, modulations="noise")
+    assert names(iq) == {"chirp"}
+
+
+@pytest.mark.parametrize("index", [2.4, 5, 25])
+def test_fm_of_one_tone_is_fm(index):
+    times = np.arange(80_000)
+    iq = np.exp(1j * (index * np.sin(0.4 / index * times) + 0.9 * times))
+    assert names(iq + 0.05 * burst(len(iq), modulations="noise")) == {"FM"}
+
+
+@pytest.mark.parametrize("label", ["collision", "comb"])
+def test_interference_gets_no_modulation(label):
+    signals = (
+        burst(40_000, seed, "general", modulations=label, samples_per_symbol=5)
+        for seed in range(10)
+    )
+    assert sum(names(iq) <= {"CW"} for iq in signals) >= 8
+
+
+def test_an_fm_receivers_audio_of_fsk_is_fsk_or_has_no_name():
+    found = [
+        names(discriminator_capture(np.random.default_rng(seed), 30_000).iq) for seed in range(12)
+    ]
+    assert sum(each <= {"FSK", "MSK"} for each in found) >= 11 and sum(map(bool, found)) >= 5
+
+
+def test_a_crowded_weak_signal_channel_is_not_speech():
+    scenes = (crowded_capture(np.random.default_rng(seed), 1 << 17) for seed in range(5))
+    assert not any("SSB" in names(scene.iq) for scene in scenes)
