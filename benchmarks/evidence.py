@@ -55,13 +55,16 @@ def faint(model: jed.Model, options: argparse.Namespace) -> None:
 
 
 def prompt(model: jed.Model, options: argparse.Namespace) -> None:
-    lengths = [
-        decision.count / rate
-        for label in COMMON[:2]
-        for iq, rate in signals(label, 3000, options.count, options.seed, snr_db=20)
-        for decision in jed.classify(iq, model=model)[:1]
-    ]
-    print(f"BPSK and QPSK at 20 dB: the first decision takes {np.mean(lengths):.0f} symbols")
+    for pulse in ("rrc", "usual"):
+        lengths = [
+            decision.count / rate
+            for label in COMMON[:2]
+            for iq, rate in signals(
+                label, 3000, options.count, options.seed, snr_db=20, pulse=pulse
+            )
+            for decision in jed.classify(iq, model=model)[:1]
+        ]
+        print(f"BPSK and QPSK at 20 dB, {pulse} pulses: {np.mean(lengths):.0f} symbols to decide")
 
 
 def paper(model: jed.Model, options: argparse.Namespace) -> None:

@@ -105,12 +105,10 @@ def television(model: jed.Model, options: argparse.Namespace) -> None:
             chain: tuple[Any, ...] = (
                 dtv.dvbs2_modulator_bc(*kind, dtv.INTERPOLATION_OFF),
                 dtv.dvbs2_physical_cc(*kind, dtv.PILOTS_ON, 0),
-                filters.interp_fir_filter_ccf(
-                    2, filters.firdes.root_raised_cosine(1, 2, 1, 0.2, 101)
-                ),
+                filters.fir_filter_ccf(1, filters.firdes.root_raised_cosine(1, 2, 1, 0.2, 101)),
             )
             iq = run_chain(random.integers(0, points, 50_000), *chain, length=40_000)
-            iq = with_noise(signal.resample_poly(iq[::2] + iq[1::2], 2, 1), 20, random)
+            iq = with_noise(signal.resample_poly(iq, 2, 1), 20, random)
             tally.add(label, answer(jed.classify(shifted(iq, 0.1, random), model=model)), [label])
         mode, size, used = (dtv.T8k, 8192, 6048) if number % 2 else (dtv.T2k, 2048, 1512)
         guard, part = [(dtv.GI_1_32, 32), (dtv.GI_1_8, 8), (dtv.GI_1_4, 4)][number % 3]

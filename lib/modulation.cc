@@ -39,7 +39,8 @@ const std::vector<entry>& catalogue()
         {"FM", fm()},
         {"CW", bare_carrier()},
         {"noise", noise()},
-        {"32QAM", one_of({linear(grid(6, 6, 1)), linear(grid(6, 6, 1)), linear(grid(8, 4))})},
+        {"32QAM", one_of({linear(grid(6, 6, 1)), linear(grid(6, 6, 1)), linear(grid(8, 4)),
+                          linear(grid(8, 4, 0, 7.0 / 3))})},
         {"128QAM", linear(grid(12, 12, 2))},
         // DVB-S2X's three kinds.
         {"64APSK", one_of({linear(rings({{4, 1}, {12, 2.4}, {20, 4.3}, {28, 7}})),

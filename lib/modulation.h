@@ -28,7 +28,7 @@ modulation one_of(std::vector<modulation> variants);
 
 // Constellations, each with a mean power of 1.
 samples rings(std::initializer_list<std::pair<int, double>> counts_and_radii);
-samples grid(int columns, int rows, int cut_corner = 0);
+samples grid(int columns, int rows, int cut_corner = 0, double row_spacing = 1);
 
 // The families, each in its own file.
 modulation linear(samples points, double turn_each_symbol = 0);

@@ -49,13 +49,13 @@ samples rings(std::initializer_list<std::pair<int, double>> counts_and_radii)
     return with_unit_power(points);
 }
 
-samples grid(int columns, int rows, int cut_corner)
+samples grid(int columns, int rows, int cut_corner, double row_spacing)
 {
     std::vector<std::complex<double>> points;
     for (int i = 1 - columns; i < columns; i += 2)
         for (int q = 1 - rows; q < rows; q += 2)
             if (std::abs(i) < columns - 2 * cut_corner || std::abs(q) < rows - 2 * cut_corner)
-                points.emplace_back(i, q);
+                points.emplace_back(i, q * row_spacing);
     return with_unit_power(points);
 }
 

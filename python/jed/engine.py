@@ -216,7 +216,7 @@ class Engine:
         # Levels 300 dB apart within one frame can overflow a model.
         if self._heard and self._latest is not None and np.isfinite(self._latest[0]):
             measured = self._tuner.measured_at(self._frames.position)
-            probabilities = self.naming.given(self._latest, measured.proven)
+            probabilities = self.naming.given(self._latest, measured.proven, measured.snr_db)
             values, label = probabilities.tolist(), str(self.naming.label(probabilities))
             is_found = measured.center is not None or not self.model.metadata.self_tuning
             if not is_found and label != NOISE:

@@ -15,6 +15,10 @@ class Modulation:
     repeats: bool = False
     """Remote controls and sensors, which have no return channel, send each packet several times."""
     has_carrier: bool = False
+    is_noise_like: bool = False
+    """While it is faint, nothing but a prefix tells it from a hump in the receiver's noise."""
+    is_dense: bool = False
+    """Its grid is so fine that noise leaves it just like the other such."""
 
 
 MODULATIONS = {
@@ -24,18 +28,18 @@ MODULATIONS = {
     "OQPSK": Modulation("PSK", "oqpsk"),
     "PI4DQPSK": Modulation("PSK", "linear"),
     "16QAM": Modulation("QAM", "linear"),
-    "64QAM": Modulation("QAM", "linear"),
-    "256QAM": Modulation("QAM", "linear"),
+    "64QAM": Modulation("QAM", "linear", is_dense=True),
+    "256QAM": Modulation("QAM", "linear", is_dense=True),
     "16APSK": Modulation("APSK", "linear"),
     "32APSK": Modulation("APSK", "linear"),
     "OOK": Modulation("ASK", "ook", repeats=True, has_carrier=True),
     "FSK": Modulation("FSK", "fsk", repeats=True),
     "MSK": Modulation("FSK", "msk", repeats=True),
     "4FSK": Modulation("FSK", "fsk"),
-    "OFDM": Modulation("OFDM"),
+    "OFDM": Modulation("OFDM", is_noise_like=True),
     "LoRa": Modulation("chirp", is_tone_like=True),
     "AM": Modulation("analogue", is_tone_like=True, has_carrier=True),
-    "SSB": Modulation("analogue", is_tone_like=True),
+    "SSB": Modulation("analogue", is_tone_like=True, is_noise_like=True),
     "FM": Modulation("analogue", is_tone_like=True),
     "CW": Modulation("carrier", is_tone_like=True, has_carrier=True),
     "noise": Modulation(),

@@ -86,7 +86,9 @@ def _draw(scenario: Scenario, length: int, random: np.random.Generator) -> tuple
     wait = 1 if truth["label"] == NOISE and truth["noise_band"] == "none" else wait
     # One sweep does not show whether the next carries data.
     sweeps = min(2 ** truth["spreading_factor"] * random.uniform(-12, 20), 1 << 15)
-    tuned = min(max(length * random.uniform(0.8, 1.25) * wait, sweeps), LONGEST_INPUT)
+    # Nor does one OFDM symbol show that its prefix recurs.
+    prefixes = min(truth["subcarriers"] * random.uniform(4, 50), 1 << 17)
+    tuned = min(max(length * random.uniform(0.8, 1.25) * wait, sweeps, prefixes), LONGEST_INPUT)
     count = truth["onset"] + truth["lead_in"] * truth["samples_per_symbol"] + tuned / rate
     if truth["duration"]:
         count = truth["onset"] + truth["duration"] * random.uniform(1, 2) + random.integers(4000)

@@ -12,7 +12,7 @@ from ..detection.tracks import Track
 from ..dsp.cutout import Cutout, cut_out
 from ..dsp.history import History
 from ..dsp.periodogram import wrapped
-from ..estimation.estimate import Kind, patience
+from ..estimation.estimate import Kind, patience, snr_in_db
 from ..estimation.locators import Detected
 from ..metadata import NOISE, UNKNOWN
 from ..model import Samples
@@ -122,7 +122,12 @@ class Dweller:
         ):
             proven = None
         rate = estimate.symbol_rate and estimate.symbol_rate / scale
-        measured = Measurement(symbol_rate=rate, proven=proven, tuned_rate=plan.rate / scale)
+        measured = Measurement(
+            symbol_rate=rate,
+            proven=proven,
+            snr_db=snr_in_db(estimate.snr),
+            tuned_rate=plan.rate / scale,
+        )
         # Unless its symbols are known to be short and clear, the opening would show too few.
         is_quick = plan.kind is Kind.SYMBOLS and not plan.is_faint
         return _Dwell(first, end, shown, measured, 0 if is_quick else len(shown))
@@ -131,9 +136,10 @@ class Dweller:
         """Its symbol rate is in cycles a sample."""
         if not np.isfinite(reading.probabilities[0]):
             return None
-        probabilities = self._classifier.naming.given(reading.probabilities, dwell.measured.proven)
+        measured, naming = dwell.measured, self._classifier.naming
+        probabilities = naming.given(reading.probabilities, measured.proven, measured.snr_db)
         label, labels = (
-            str(self._classifier.naming.label(probabilities)),
+            str(naming.label(probabilities)),
             self._classifier.model.labels,
         )
         leader = labels[probabilities.argmax()]
@@ -143,7 +149,7 @@ class Dweller:
             dwell.end - dwell.first,
             NOISE if is_noise else label,
             float(probabilities.max()),
-            symbol_rate=dwell.measured.of(leader, reading.clocks).symbol_rate,
+            symbol_rate=measured.of(leader, reading.clocks).symbol_rate,
             probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
             reason="rule",
         )

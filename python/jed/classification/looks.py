@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from ..estimation.chirps import LONGEST_PREAMBLE, repeats_in
 from ..measures import Look, look_at
 from ..model import Floats, Model, Samples
 from ..receivers.clock import Clock
@@ -32,7 +33,8 @@ class Looks:
         """A look stands for all the frames since the last one."""
         model, frames = self._model, whole_frames(samples, self._model.stride)
         outputs, self._state = model.read_look(look, self._state)
-        latest = self._naming.restrict(model.calibrate(outputs, frames - 1))[0]
+        calibrated = _given_repeats(model.calibrate(outputs, frames - 1), model.labels, look)
+        latest = self._naming.restrict(calibrated)[0]
         self.is_met = bool(self._watch(latest.repeat(max(frames - self._frames, 1), 0))[-1])
         self.probabilities, self.clocks = latest[0], look.clocks
         self.samples, self._frames, self.due = samples, frames, min(2 * frames, self._limit)
@@ -51,3 +53,15 @@ class Looks:
             if self.is_met and self._model.labels[self.probabilities.argmax()] not in patient:
                 return True
         return self._frames >= self._limit
+
+
+def _given_repeats(probabilities: Floats, labels: tuple[str, ...], look: Look) -> Floats:
+    """Sweeps that repeat exactly may be LoRa's preamble, but only for as long as one lasts."""
+    if "chirp" not in labels or "LoRa" not in labels:
+        return probabilities
+    own, lora, chirp = probabilities[0, 0], labels.index("LoRa"), labels.index("chirp")
+    if own[lora] > 0.02 and (repeats := repeats_in(look.power)):
+        both = own[lora] + own[chirp]
+        own[lora] = 0 if repeats > LONGEST_PREAMBLE else min(own[lora], both / 2)
+        own[chirp] = both - own[lora]
+    return probabilities

@@ -21,6 +21,8 @@ MOST_NOISE = 0.07
 LEAST_SUPPORT = {CARRIER: 0.02, "OFDM": 0.005}
 # A model that looks has seen all that estimation did, so only a near thing goes estimation's way.
 LEAST_SUPPORT_OF_LOOKS = {CARRIER: 0.02, "OFDM": 0.2, NOISE: 0.5, "FSK": 0.5}
+# At 10 dB, 64QAM's grid leaves a ripple of 1e-4, which 65,536 symbols would not show.
+FAINT_DB, GRIDLESS_DB = 5, 10
 SURE_FAMILY = 0.85
 
 
@@ -32,6 +34,8 @@ class Naming:
         odds = [1 if each in (*allowed, NOISE) else EXCLUDED_ODDS for each in model.labels]
         is_on_air = model.self_tuning and NOISE in model.labels
         self._noise = model.labels.index(NOISE) if is_on_air else None
+        self._is_noise_like = np.array([traits(each).is_noise_like for each in model.labels])
+        self._is_dense = np.array([traits(each).is_dense for each in self._names])
         self._odds = None if min(odds) == 1 else np.array(odds, np.float32)
 
     def restrict(self, probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -40,20 +44,27 @@ class Naming:
         weighed = probabilities * self._odds
         return weighed / weighed.sum(-1, keepdims=True)
 
-    def given(self, restricted: NDArray[np.float32], proven: str | None) -> NDArray[np.float32]:
+    def given(
+        self, restricted: NDArray[np.float32], proven: str | None, snr_db: float | None = None
+    ) -> NDArray[np.float32]:
         """The probabilities once estimation has shown the signal to have this label.
 
         It takes over those of the labels that the model mistakes it for, but not a user's own.
         """
         labels = self._model.labels
+        if snr_db is not None and snr_db < FAINT_DB and proven != "OFDM":
+            restricted = _without(restricted, self._is_noise_like)
+        if snr_db is not None and snr_db < GRIDLESS_DB and self._is_dense.any():
+            restricted = np.where(self._is_dense, restricted[self._is_dense].mean(), restricted)
         if proven == UNKNOWN and self._noise is not None:
-            shares = np.where(np.arange(len(labels)) == self._noise, 0, restricted)
-            return shares + (1 - shares.sum()) / len(labels)
+            return _without(restricted, np.arange(len(labels)) == self._noise)
         if proven is None or proven not in (*self._names, NOISE) or proven not in labels:
             return restricted
         own = labels.index(proven)
         least = LEAST_SUPPORT_OF_LOOKS if self._model.looks else LEAST_SUPPORT
-        if restricted[own] < least.get(proven, 0):
+        # A tone that drifts is a slow sweep too.
+        drifting = sum(restricted[at] for at, each in enumerate(labels) if each == "chirp")
+        if restricted[own] + drifting * (proven == CARRIER) < least.get(proven, 0):
             return restricted
         shares = np.where(np.isin(labels, MISTAKEN_FOR[proven]), 0, restricted)
         shares[own] += 1 - shares.sum()
@@ -84,6 +95,12 @@ class Naming:
         # A model whose labels are all of one family gives that to any signal.
         is_sure = share >= SURE_FAMILY and noise < MOST_NOISE and len(shares) > 1
         return family if is_sure else None
+
+
+def _without(probabilities: NDArray[np.float32], dropped: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """What those labels had is spread evenly, as it is for an unfamiliar signal."""
+    shares = np.where(dropped, 0, probabilities)
+    return shares + max(1 - shares.sum(), 0) / len(shares)
 
 
 def _candidates(known: tuple[str, ...], labels: Iterable[str] | str) -> list[str]:

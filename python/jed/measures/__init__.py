@@ -31,6 +31,8 @@ class Look:
     """For the learned branch."""
     clocks: dict[str, Clock]
     """By receiver."""
+    power: Floats
+    """The spectrum."""
 
 
 def look_at(samples: Samples) -> Look:
@@ -51,6 +53,7 @@ def look_at(samples: Samples) -> Look:
         np.fmin(np.fmax(measures, -LARGEST), LARGEST),
         traces_of(signal.samples),
         clocks | {"msk": squares.clock(1), "oqpsk": squares.clock(2)},
+        signal.power,
     )
 
 

@@ -26,6 +26,7 @@ CHANNEL_SAMPLES_A_SYMBOL = 4  # at least, after decimation
 # In symbols: the first measurement, the time between later ones, and how far back each looks.
 ACQUISITION, UPDATE, MEMORY = 256, 512, 1024
 FEWEST_SYMBOLS = 32
+BEATS_UNDER_DB = 5
 
 NO_SAMPLES = np.empty(0, np.complex64)
 
@@ -55,6 +56,9 @@ class Measurement:
         if label == "MSK" and not clock.is_locked:
             clock = clocks["fsk"]
         if not clock.is_locked:
+            # Near the noise, the tuner's line may well be the beat of two of FSK's tones.
+            if traits(label).receiver == "fsk" and (self.snr_db or np.inf) < BEATS_UNDER_DB:
+                return replace(self, symbol_rate=None)
             is_too_fast = (self.symbol_rate or 0) > clock.fastest * self.tuned_rate
             return replace(self, symbol_rate=None) if is_too_fast else self
         # The tuner's is from more samples, and so finer, but may be of a harmonic.
