@@ -1,7 +1,6 @@
 """Scores on whole real recordings, with a third of the devices reported apart.
 
 Usage: air.py FOLDER. The folder holds the recordings, manifest.json and their scorer, score.py.
-The devices that are set aside were not looked at while the pipeline was designed.
 """
 
 from __future__ import annotations

@@ -55,16 +55,18 @@ def faint(model: jed.Model, options: argparse.Namespace) -> None:
 
 
 def prompt(model: jed.Model, options: argparse.Namespace) -> None:
-    for pulse in ("rrc", "usual"):
+    for rolloff in ("0.35", "0.15:0.5"):
         lengths = [
             decision.count / rate
             for label in COMMON[:2]
             for iq, rate in signals(
-                label, 3000, options.count, options.seed, snr_db=20, pulse=pulse
+                label, 3000, options.count, options.seed, snr_db=20, rolloff=rolloff
             )
             for decision in jed.classify(iq, model=model)[:1]
         ]
-        print(f"BPSK and QPSK at 20 dB, {pulse} pulses: {np.mean(lengths):.0f} symbols to decide")
+        print(
+            f"BPSK and QPSK at 20 dB, roll-off {rolloff}: {np.mean(lengths):.0f} symbols to decide"
+        )
 
 
 def paper(model: jed.Model, options: argparse.Namespace) -> None:
@@ -102,7 +104,7 @@ def curve(model: jed.Model, options: argparse.Namespace) -> None:
     upper.plot(CURVE_DB, 100 * right, "o-", label="Right")
     upper.plot(CURVE_DB, 100 * misnamed, "s-", label="Misnamed")
     upper.set(ylabel="Share of signals (%)", ylim=(-3, 103))
-    upper.legend()
+    upper.legend(loc="center right")
     lower.semilogy(CURVE_DB, symbols, "o-")
     lower.set(xlabel="SNR in the band (dB)", ylabel="Mean symbols to decide", xticks=CURVE_DB)
     for axes in (upper, lower):

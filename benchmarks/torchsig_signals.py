@@ -49,7 +49,7 @@ def signals_of(name: str, is_impaired: bool, count: int, seed: int) -> list[np.n
     return kept
 
 
-def main(folder: str, count: str = "12", seed: str = "2027") -> None:
+def main(folder: str, count: str = "10", seed: str = "2027") -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     for number, name in enumerate(TorchSigSignalLists.all_signals):
         clean, impaired = (

@@ -28,7 +28,7 @@ def test_holding_can_be_turned_off_and_is_only_for_generals_own_rule(settings):
     assert "held" not in {each.reason for each in jed.classify(steady("QPSK", 30_000), **settings)}
 
 
-@pytest.mark.parametrize(("before", "after"), permutations(["BPSK", "QPSK", "8PSK", "16QAM"], 2))
+@pytest.mark.parametrize(("before", "after"), [*permutations(["BPSK", "QPSK", "8PSK", "16QAM"], 2)])
 def test_a_change_with_no_gap_is_named_within_1000_symbols(before, after):
     iq = np.r_[steady(before, 40_000), steady(after, 50_000)[40_000:]]
     first = next(each for each in jed.classify(iq) if each.label == after)

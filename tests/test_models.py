@@ -7,6 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 from gnuradio import blocks, channels, digital, jed
+from gnuradio.jed.measures import look_at
 from gnuradio.jed.model import SHIPPED
 from support import LABELS, burst, run_chain
 
@@ -76,7 +77,12 @@ def test_a_shipped_file_is_small_and_whole_by_itself(name):
     iq = burst(1024)
     parts = np.pad(iq, (model.context, 0)).view(np.float32).reshape(1, -1, 2)
     session = onnxruntime.InferenceSession(path)
-    (whole,) = session.run(["probabilities"], {"iq": parts, **model.initial_state()})
+    feeds = {"iq": parts}
+    if model.metadata.looks:
+        iq = iq[: model.stride]
+        look = look_at(iq)
+        feeds = {"measures": look.measures[None, None], "traces": look.traces[None, None]}
+    (whole,) = session.run(["probabilities"], feeds | model.initial_state())
     assert (whole.argmax(2) == model.predict(iq[None]).argmax(2)).all()
 
 
