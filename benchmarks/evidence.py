@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from gnuradio import jed
-from tally import Tally, answer, share
+from tally import Tally, answer, parser_for, share
 
 COMMON = "BPSK", "QPSK", "8PSK", "16QAM", "MSK", "FSK", "4FSK"
 PAPERS_FIVE = jed.Scenario("nuisance").labels
@@ -125,11 +125,7 @@ def _first_decision(model: jed.Model, iq: np.ndarray) -> jed.Decision:
 TESTS = {test.__name__: test for test in (faint, prompt, paper, curve)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("test", choices=TESTS)
-    parser.add_argument("--model", default="general")
-    parser.add_argument("--count", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = parser_for(__doc__, TESTS, count=40)
     parser.add_argument("--plot", default="evidence.png")
     options = parser.parse_args()
     TESTS[options.test](jed.load_model(options.model), options)

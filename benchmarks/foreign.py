@@ -16,7 +16,7 @@ import numpy as np
 from gnuradio import blocks, channels, digital, dtv, gr, jed
 from gnuradio import filter as filters
 from scipy import signal
-from tally import Tally, answer, share
+from tally import Tally, answer, parser_for, share
 
 SYMBOLS = 6000
 MODULATORS: dict[str, Callable[[int], Any]] = {
@@ -149,11 +149,7 @@ def torchsig(model: jed.Model, options: argparse.Namespace) -> None:
 TESTS = {test.__name__: test for test in (fading, television, torchsig)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("test", choices=TESTS)
-    parser.add_argument("--model", default="general")
-    parser.add_argument("--count", type=int, default=30)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = parser_for(__doc__, TESTS, count=30)
     parser.add_argument("--folder", default="torchsig")
     options = parser.parse_args()
     TESTS[options.test](jed.load_model(options.model), options)

@@ -6,7 +6,6 @@ covers most of its samples, and `unknown` is a miss.
 
 from __future__ import annotations
 
-import argparse
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +14,7 @@ import numpy as np
 from gnuradio import jed
 from gnuradio.jed.evaluation.trial import run_trial
 from recordings import coverage
-from tally import share
+from tally import parser_for, share
 
 LABELS = jed.Scenario("general").labels
 NEVER_SEEN = ["3PSK", "8QAM"]
@@ -141,10 +140,6 @@ def window(model: jed.Model, count: int, seed: int) -> None:
 TESTS = {test.__name__: test for test in (classes, snr, unfamiliar, bursts, noise, window)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("test", choices=TESTS)
-    parser.add_argument("--model", default="general")
-    parser.add_argument("--count", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = parser_for(__doc__, TESTS, count=100)
     options = parser.parse_args()
     TESTS[options.test](jed.load_model(options.model), options.count, options.seed)

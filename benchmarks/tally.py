@@ -1,7 +1,8 @@
-"""Counting a model's answers as right, misnamed or not named."""
+"""Counting a model's answers as right, misnamed or not named, for the scripts that judge it."""
 
 from __future__ import annotations
 
+from argparse import ArgumentParser
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -44,3 +45,13 @@ class Tally:
         lines = [f"right {share(self.right, self.total)} of {self.total}"]
         lines[0] += f", misnamed {share(self.misnamed, self.total)}"
         return "\n".join(lines + [f"  {kind}: {dict(each)}" for kind, each in self.misses.items()])
+
+
+def parser_for(description: str | None, tests: Collection[str], count: int) -> ArgumentParser:
+    """The options of a script that runs one of its `tests` on a model."""
+    parser = ArgumentParser(description=description)
+    parser.add_argument("test", choices=tests)
+    parser.add_argument("--model", default="general")
+    parser.add_argument("--count", type=int, default=count)
+    parser.add_argument("--seed", type=int, default=0)
+    return parser

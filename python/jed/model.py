@@ -84,12 +84,15 @@ class Model:
 
     def advance(self, frames: Floats, state: Tensors) -> tuple[Floats, Tensors]:
         """Return probabilities of [batch, frames, labels] and the state after the last frame."""
-        probabilities, *next_state = self._session.run(self._outputs, self._feeds(frames, state))
-        return probabilities, dict(zip(self._shapes, next_state, strict=True))
+        return self._run(self._feeds(frames, state))
 
     def read_look(self, look: Look, state: Tensors) -> tuple[Floats, Tensors]:
         """As `advance`, for one look at one observation."""
-        feeds = {MEASURES: look.measures[None, None], TRACES: look.traces[None, None], **state}
+        return self._run(
+            {MEASURES: look.measures[None, None], TRACES: look.traces[None, None], **state}
+        )
+
+    def _run(self, feeds: Tensors) -> tuple[Floats, Tensors]:
         probabilities, *next_state = self._session.run(self._outputs, feeds)
         return probabilities, dict(zip(self._shapes, next_state, strict=True))
 
@@ -187,8 +190,7 @@ class Model:
         if not self.metadata.looks:
             trial = np.ones((1, self.context + frames * self.stride), np.complex64)
             return self.advance(self.describe(trial), state)
-        # Numba is slow to load, so only such a model loads it. This look also compiles the
-        # receivers, or reads them from the cache, before any samples are waiting.
+        # This compiles the receivers, or reads them from the cache, before samples are waiting.
         from .measures import trial_look
 
         return self.read_look(trial_look(), state)

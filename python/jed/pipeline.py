@@ -189,9 +189,8 @@ class Scanner:
     def _join_repeats(self, longest_gap: int) -> list[Track]:
         joined: list[Track] = []
         for track in sorted(self._tracks, key=lambda each: (each.start, -each.end)):
-            for carrier in [
-                each for each in joined if not each.announced and each.keys_up(track, longest_gap)
-            ][-1:]:
+            carriers = (each for each in reversed(joined) if each.keys_up(track, longest_gap))
+            if carrier := next((each for each in carriers if not each.announced), None):
                 joined.remove(carrier)
                 track.start = carrier.start
             earlier = (each for each in reversed(joined) if each.is_repeated_by(track, longest_gap))

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from ..blas import one_blas_thread
+from ..classification.looks import WORTH_A_LOOK
 from ..files import atomic_write
 from ..measures import look_at
 from ..measures.traces import LARGEST
@@ -143,7 +144,7 @@ def _look_ends(count: int, random: np.random.Generator) -> list[int]:
         frames or int(np.geomspace(4, max(2 * count / FRAME, 4), 16)[random.integers(16)])
     )
     ends = []
-    while 1.2 * end < count:
+    while WORTH_A_LOOK * end < count:
         ends.append(int(end))
         end *= 2
     return [*ends, count if count <= 4 * FRAME else int(count * min(random.uniform(0.9, 1.2), 1))]

@@ -37,7 +37,8 @@ class Hold:
         """Take whole frames up to the first change, and return how many that was, or 0 for none."""
         assert self._detector is not None
         frames = self._detector.first_change(samples) // self._stride
-        self._left = 0 if frames else self._left - len(samples) // self._stride
         if frames:
-            self._interval = FIRST_HOLD
+            self._left, self._interval = 0, FIRST_HOLD
+        else:
+            self._left -= len(samples) // self._stride
         return frames

@@ -72,7 +72,7 @@ class Naming:
 
     def label(self, restricted: NDArray[np.floating]) -> NDArray[np.str_]:
         """Name each row of restricted probabilities."""
-        plain = restricted if self._odds is None else restricted / self._odds
+        plain = self._unrestricted(restricted)
         # Written so that NaN is unknown too.
         sure = plain.min(-1) < self._model.unknown_level * plain.sum(-1)
         sure &= restricted.max(-1) >= self._model.least_confidence
@@ -85,16 +85,16 @@ class Naming:
         """Of a signal with this label. If that is `unknown`, a family may yet be sure."""
         if label != UNKNOWN:
             return traits(label).family
-        plain, shares = (
-            restricted if self._odds is None else restricted / self._odds,
-            Counter[str | None](),
-        )
+        plain, shares = self._unrestricted(restricted), Counter[str | None]()
         for name, share in zip(self._model.labels, (plain / plain.sum()).tolist(), strict=True):
             shares[traits(name).family] += share
         (family, share), noise = shares.most_common(1)[0], shares[None]
         # A model whose labels are all of one family gives that to any signal.
         is_sure = share >= SURE_FAMILY and noise < MOST_NOISE and len(shares) > 1
         return family if is_sure else None
+
+    def _unrestricted(self, restricted: NDArray[np.floating]) -> NDArray[np.floating]:
+        return restricted if self._odds is None else restricted / self._odds
 
 
 def _without(probabilities: NDArray[np.float32], dropped: NDArray[np.bool_]) -> NDArray[np.float32]:
