@@ -64,7 +64,7 @@ SECTIONS = {
     "relays": [f"spatial.py relays {SEED}"],
     "transfer": ["gr_jed study --only transfer --output transfer"],
     "own-data": ["new_class.py"],
-    "speed": ["speed.py"],
+    "speed": ["speed.py", "scan_speed.py"],
     "timings": ["interfaces.py --huge"],
     "soak": ["soak.py"],
 }

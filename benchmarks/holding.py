@@ -13,6 +13,7 @@ from gnuradio import jed
 from tally import share
 
 LABELS, RATE, IN_TIME = ("BPSK", "QPSK", "8PSK", "16QAM"), 4, 1000
+TURN = 2048  # symbols
 
 
 def stream(labels: list[str], lengths: list[int], seed: int) -> np.ndarray:
@@ -30,6 +31,12 @@ def stream(labels: list[str], lengths: list[int], seed: int) -> np.ndarray:
     )
 
 
+def changing(turns: int, seed: int) -> tuple[np.ndarray, list[str]]:
+    steps = np.random.default_rng(seed).integers(1, len(LABELS), turns)
+    labels = [LABELS[each % len(LABELS)] for each in np.cumsum(steps)]
+    return stream(labels, [TURN] * turns, seed), labels
+
+
 def main(count: str = "20", seed: str = "0") -> None:
     random, delays = np.random.default_rng(int(seed)), []
     for before, after in list(permutations(LABELS, 2)) * int(count):
@@ -43,13 +50,11 @@ def main(count: str = "20", seed: str = "0") -> None:
         )
     in_time = share(int(np.sum(np.array(delays) <= IN_TIME)), len(delays))
     print(f"Named within {IN_TIME} symbols: {in_time}; the median is {np.median(delays):.0f}")
-    labels = [
-        LABELS[each % len(LABELS)] for each in np.cumsum(random.integers(1, len(LABELS), 200))
-    ]
-    decisions = jed.classify(stream(labels, [2048] * len(labels), int(seed)))
+    iq, labels = changing(200, int(seed))
+    decisions = jed.classify(iq)
     given = np.repeat([each.label for each in decisions], [each.count for each in decisions])
-    right = np.mean(given == np.repeat(labels, 2048 * RATE))
-    print(f"With a change every 2048 symbols, {right:.1%} of the samples are named rightly")
+    right = np.mean(given == np.repeat(labels, TURN * RATE))
+    print(f"With a change every {TURN} symbols, {right:.1%} of the samples are named rightly")
 
 
 if __name__ == "__main__":

@@ -11,21 +11,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
+from bands import LAP, steady
 from gnuradio import jed
-from gnuradio.jed.dsp.spectrogram import RESOLUTIONS
 from gnuradio.jed.model import Samples
 from gnuradio.jed.recordings.raw import encode
 from gnuradio.jed.spatial import Area, simulate
 from gnuradio.jed.spatial.trials import as_table, random_team
-from timing import GR_JED, best_rate
+from timing import GR_JED
 
-LAP, SEED = 1 << 23, 505
+SEED = 505
 SAMPLES = 50_000, 12_500_000, 125_000_000
-LABELS = ["BPSK", "QPSK", "8PSK", "16QAM", "FSK", "MSK", "OOK", "4FSK", "OFDM", "LoRa"]
 # A parent's memory counts towards its child's peak, so a small process stands between.
 WATCHER = """
 import os, sys
@@ -51,33 +49,6 @@ for port in range(chain[-1].output_signature().max_streams()):
     graph.connect((chain[-1], port), blocks.null_sink(gr.sizeof_gr_complex))
 jed.run(graph, *chain)
 """
-
-
-def band(symbols: int | None) -> Samples:
-    """Ten channels of 0.2% to 6% of the band, each continuous or with bursts half of the time."""
-    random, emissions = np.random.default_rng(SEED), []
-    widths = random.permutation(np.geomspace(0.002, 0.06, len(LABELS)))
-    for label, center, width in zip(LABELS, np.linspace(-0.42, 0.44, 10), widths, strict=True):
-        count = min(LAP, int(symbols / width)) if symbols else LAP
-        for start in range(0, LAP - count + 1, 2 * count):
-            emissions.append(
-                jed.Emission(label, start, count, center, width, random.uniform(12, 25))
-            )
-    return jed.compose(emissions, LAP, jed.Receiver(dc_offset=2), SEED).iq / 20
-
-
-def scan_rates() -> None:
-    print("Scanning ten signals, in the library")
-    for name, symbols in (
-        ("continuous", None),
-        ("bursts of 20,000", 20_000),
-        ("bursts of 1000", 1000),
-    ):
-        iq = np.tile(band(symbols), 4)
-        bare = best_rate(len(iq), partial(RESOLUTIONS[1].power, iq))
-        rate = best_rate(len(iq), partial(jed.scan, iq))
-        share = f"1/{bare / rate:.0f} of a bare spectrogram's {bare / 1e6:.0f}"
-        print(f"  {name:18}{rate / 1e6:6.1f} MS/s, {share}")
 
 
 def measured(*command: object) -> str:
@@ -122,7 +93,7 @@ def radio_jobs(folder: Path) -> None:
             },
         ),
         (
-            band(None),
+            steady(SEED),
             {
                 "scan, library": (*python, LIBRARY.format("Scanner")),
                 "scan, block": (*python, BLOCKS.format("jed.scanner()")),
@@ -171,7 +142,6 @@ def spatial_jobs(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    scan_rates()
     with tempfile.TemporaryDirectory() as name:
         row("--help", iter([measured(GR_JED, "--help")]))
         radio_jobs(Path(name))
@@ -181,6 +151,6 @@ if __name__ == "__main__":
                 "scan 10 GB, command",
                 (
                     measured(GR_JED, "scan", each)
-                    for each in captures(Path(name), band(None), (1_250_000_000,))
+                    for each in captures(Path(name), steady(SEED), (1_250_000_000,))
                 ),
             )

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import holding
 import numpy as np
 import soundfile
 from gnuradio import blocks, channels, digital, filter, gr, jed
@@ -76,6 +77,8 @@ def general_rates(folder: Path) -> dict[str, float]:
         "weak, a new one each 4096": stream(folder / "e.cf32"),
         "noise": stream(folder / "f.cf32", modulations="noise"),
     }
+    holding.changing(SAMPLES // holding.TURN // holding.RATE, 404)[0].tofile(folder / "g.cf32")
+    streams["a change each 2048 symbols"] = folder / "g.cf32"
     jobs: dict[str, Callable[[], object]] = {
         f"block, {name}": partial(through_block, path, model="general")
         for name, path in streams.items()

@@ -203,10 +203,11 @@ def test_memory_stays_flat():
     tracemalloc.start()
     for _ in range(12):
         scanner.push(iq)
-        held.append(tracemalloc.get_traced_memory()[0])
+        # The history's size depends on how far the threads lag, and `peak` bounds it.
+        held.append(tracemalloc.get_traced_memory()[0] - scanner._history._buffer.nbytes)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert max(held[6:]) < 1.1 * max(held[:6]) and peak < 300e6
+    assert max(held[6:]) < max(held[:6]) + 1e6 and peak < 300e6
 
 
 def test_bad_settings_are_refused():

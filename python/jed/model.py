@@ -38,6 +38,7 @@ def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    options.enable_mem_pattern = False  # it would keep a plan for every size of input
     content = path.read_bytes()
     try:
         return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])

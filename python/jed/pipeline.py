@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, MutableMapping
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
+from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
 from .anchor import Anchor
 from .blas import one_blas_thread
-from .classification.dwells import LONGEST_DWELL, Dweller, outcome
+from .classification.dwells import LONGEST_DWELL, Dwell, Finding, take_dwells
 from .classification.naming import Naming
 from .classification.observation import Classifier
+from .classification.schedule import Schedule, outcome
 from .detection.boxes import FAINT_SNR
 from .detection.detector import Detector
 from .detection.grouping import RAISED, Detection, shipped_grouper
-from .detection.tracks import Track, extend
+from .detection.tracks import Track, extend, with_repeats_joined
+from .detection.windows import LONGEST_HOLD, LONGEST_HOP, Job, Pace, Windows
 from .dsp.history import History
 from .dsp.periodogram import wrapped
 from .dsp.samples import as_chunk, sanitised
@@ -32,34 +34,13 @@ from .signal import Signal
 from .tiling import ImageModel
 
 PIECE_SAMPLES = 1 << 18
-LONGEST_HOP = (1 << 20) - (1 << 17)  # a window is this, and what it shares with its neighbours
 WORKERS = 2
 FOREVER = 1 << 62
 KEPT_SAMPLES = LONGEST_DWELL + (1 << 18)
-SLOWEST_RATE = 8000
 PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
 NAMELESS_SNR, WIDE = 0.25, 0.25
 
-
-@dataclass(frozen=True)
-class Pace:
-    """How a stream is cut into windows, in samples."""
-
-    hop: int
-    lead: int
-    """What a window has of the past, before the stretch that it answers for."""
-    lookahead: int
-    longest_gap: int
-    """The longest silence within a transmission."""
-
-    @classmethod
-    def at(cls, sample_rate: float | None) -> Pace:
-        """The hop, the lookahead and the gap add up to the longest delay, which is 2.5 s."""
-        if sample_rate is None:
-            return cls(LONGEST_HOP, 1 << 16, 1 << 16, 1 << 20)
-        rate = max(sample_rate, SLOWEST_RATE)
-        hop, lookahead = int(min(1.2 * rate, LONGEST_HOP)), int(min(0.3 * rate, 1 << 16))
-        return cls(hop, min(4 * hop, (1 << 17) - lookahead), lookahead, int(min(rate, 1 << 24)))
+Result = TypeVar("Result")
 
 
 class Scanner:
@@ -106,6 +87,8 @@ class Scanner:
         """The index of the next input sample."""
         self.anchor = Anchor()
         """Gives signals their time and RF frequency. Change it after a `reset`."""
+        self.memo: MutableMapping[tuple[int, Hashable], Any] | None = None
+        """If given, the windows and dwells in it are not worked out again, and others are added."""
         self._restart()
 
     @property
@@ -139,9 +122,16 @@ class Scanner:
         """End every signal because the input has ended."""
         return self.reset()
 
+    def skip_windows(self, count: int) -> None:
+        """Take up a fresh stream so many windows into it, for working ahead of another scanner."""
+        self._submitted = count * self.pace.hop
+        self._history = History(max(self._submitted - self.pace.lead, 0))
+        self.position = self._origin + self._history.end
+
     def _restart(self) -> None:
         self._origin, self._history, self._submitted = self.position, History(), 0
-        self._windows: deque[tuple[range, range, Future[list[Detection]]]] = deque()
+        self._windows = Windows(self._detector, self._workers)
+        self._pending: deque[tuple[range, range, Job]] = deque()
         self._tracks: list[Track] = []
         self.ongoing: list[Signal] = []
         """The signals that have not ended, as far as they have been seen."""
@@ -150,27 +140,46 @@ class Scanner:
         pace, history = self.pace, self._history
         # A short last window takes more of the past, to know its noise.
         first = max(min(self._submitted - pace.lead, end - pace.hop // 2), history.first)
-        detect = one_blas_thread(self._detector.detect)
-        job = self._workers.submit(detect, history.read(first, end), pace.longest_gap)
-        self._windows.append((range(first, end), range(self._submitted, owned_end), job))
+        owned = range(self._submitted, owned_end)
+        if (known := self._recall(owned)) is None:
+            is_fresh = owned_end == FOREVER or owned.start // pace.hop % LONGEST_HOLD == 0
+            job = self._windows.submit(history.read(first, end), pace.longest_gap, is_fresh)
+        else:
+            (job := Job()).set_result((known, None))
+        self._pending.append((range(first, end), owned, job))
         self._submitted = owned_end
 
     def _collect(self, may_wait: int) -> list[Signal]:
         """Finish windows in their order, until no more than so many are being worked on."""
         signals = []
-        while self._windows and (len(self._windows) > may_wait or self._windows[0][2].done()):
-            window, owned, job = self._windows.popleft()
-            signals += self._advance(job.result(), window, owned)
+        while self._pending and (len(self._pending) > may_wait or self._pending[0][2].done()):
+            window, owned, job = self._pending.popleft()
+            signals += self._advance(self._note(owned, job.result()[0]), window, owned)
         return signals
+
+    def _recall(self, task: Hashable) -> Any:
+        return None if self.memo is None else self.memo.get((self._origin, task))
+
+    def _note(self, task: Hashable, result: Result) -> Result:
+        if self.memo is not None:
+            self.memo[self._origin, task] = result
+        return result
+
+    def _take_dwells(self, dwells: list[Dwell]) -> list[Finding]:
+        known = list(map(self._recall, dwells))
+        unknown = [dwell for dwell, each in zip(dwells, known, strict=True) if each is None]
+        found = map(self._note, unknown, take_dwells(unknown, self._history, self._classifier))
+        return [each or next(found) for each in known]
 
     @one_blas_thread
     def _advance(self, detections: list[Detection], window: range, owned: range) -> list[Signal]:
         longest_gap = self.pace.longest_gap
         extend(self._tracks, detections, window.start, owned, longest_gap)
         # It sees no further than the window, so that chunk sizes change nothing.
-        dweller = Dweller(self._history.until(window.stop), self._classifier, self._workers)
-        dweller.classify(self._tracks, owned.stop)
-        signals, tracks = [], self._join_repeats(longest_gap)
+        seen = self._history.within(range(window.stop))
+        schedule = Schedule(seen, self._take_dwells)
+        schedule.classify(self._tracks, owned.stop)
+        signals, tracks = [], with_repeats_joined(self._tracks, longest_gap)
         self._tracks = []
         for track in tracks:
             gaps = track.vote.repeat_gap(track.packet), track.vote.key_up_gap(track.packet)
@@ -178,29 +187,13 @@ class Scanner:
             is_over = track.end + wait < owned.stop
             if track.announced or self._is_real(track):
                 if is_over:
-                    dweller.find_end(track)
+                    schedule.find_end(track)
                 signal = self._announce(track)
                 signals += [signal] * is_over
             self._tracks += [track] * (not is_over)
         self.ongoing = [self._signal(each) for each in self._tracks if each.announced]
         self._history.forget_before(min(owned.stop, window.stop) - KEPT_SAMPLES)
         return sorted(signals, key=lambda each: (each.start, each.center))
-
-    def _join_repeats(self, longest_gap: int) -> list[Track]:
-        joined: list[Track] = []
-        for track in sorted(self._tracks, key=lambda each: (each.start, -each.end)):
-            carriers = (each for each in reversed(joined) if each.keys_up(track, longest_gap))
-            if carrier := next((each for each in carriers if not each.announced), None):
-                joined.remove(carrier)
-                track.start = carrier.start
-            earlier = (each for each in reversed(joined) if each.is_repeated_by(track, longest_gap))
-            if not track.announced and (whole := [each for each in joined if each.holds(track)]):
-                whole[0].end = max(whole[0].end, track.end)
-            elif track.announced or not (first := next(earlier, None)):
-                joined.append(track)
-            else:
-                first.take_repeat(track)
-        return joined
 
     def _is_real(self, track: Track) -> bool:
         answer, kind = outcome(track)
@@ -233,7 +226,9 @@ class Scanner:
         )
         has_label = track.vote and outcome(track)[0] != NOISE and not is_too_faint
         fused = track.vote.result(self._classifier.naming, start, count) if has_label else None
-        center, width = wrapped(track.center + track.off_center), track.width
+        # A dwell may see only a part of a slow sweep.
+        off_center = 0 if fused and fused.family == "chirp" else track.off_center
+        center, width = wrapped(track.center + off_center), track.width
         if fused and fused.label != CARRIER:
             # A box may hold little but the carrier of pulses, which are as wide as their rate.
             pulse_rate = (fused.symbol_rate or 0) * (fused.label == "OOK")

@@ -10,7 +10,7 @@ import multiprocessing
 import signal
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
@@ -30,19 +30,23 @@ def map_in_workers(
     tasks: Sequence[Task],
     jobs: int,
     if_killed: Callable[[Task, WorkerError], Result] | None = None,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield each task's result, in order. `if_killed` gives the result if its worker dies."""
     waiting = deque(range(len(tasks)))
     busy: dict[Any, tuple[_Worker, int]] = {}
     idle: list[_Worker] = []
     outcomes: dict[int, tuple[Any, Exception | None]] = {}
+
+    def hand_out() -> None:
+        while waiting and len(busy) < jobs:
+            worker, number = idle.pop() if idle else _Worker(function), waiting.popleft()
+            busy[worker.pipe] = worker, number
+            worker.send(tasks[number])
+
     try:
         for wanted, task in enumerate(tasks):
             while wanted not in outcomes:
-                while waiting and len(busy) < jobs:
-                    worker, number = idle.pop() if idle else _Worker(function), waiting.popleft()
-                    busy[worker.pipe] = worker, number
-                    worker.send(tasks[number])
+                hand_out()
                 for pipe in wait(busy):
                     worker, number = busy.pop(pipe)
                     outcomes[number] = worker.receive()
@@ -53,6 +57,7 @@ def map_in_workers(
                 result = if_killed(task, error)
             elif error:
                 raise error
+            hand_out()  # the caller may take a while over this result
             yield result
     finally:
         for worker, _ in busy.values():

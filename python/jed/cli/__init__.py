@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import signal
@@ -41,7 +43,8 @@ COMMANDS = (
     companion,
     doctor,
 )
-TRAINING_PACKAGES = ("torch", "onnx", "tomli")
+EXTRAS = {"torch": "train", "onnx": "train", "tomli": "train", "distributed": "cluster"}
+SWEEP_OBJECTS = 200_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -67,6 +70,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
     options = parser.parse_args(arguments)
 
+    # Loading Numba makes many objects that last, and sweeping them takes a fifth of a short run.
+    gc.set_threshold(SWEEP_OBJECTS)
+    atexit.register(gc.freeze)
     show_warnings_plainly()
     # Being told to end tidies up as Ctrl-C does: no partial files, and no workers left behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -83,9 +89,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (JedError, MemoryError, OSError) as error:
         return _fail(describe(error))
     except ImportError as error:
-        if error.name not in TRAINING_PACKAGES:
+        if error.name not in EXTRAS:
             return _fail(f"{error}; gr_jed doctor may say why")
-        return _fail(f"this needs {error.name}; in the checkout, run pip install '.[train]'")
+        extra = EXTRAS[error.name]
+        return _fail(f"this needs {error.name}; in the checkout, run pip install '.[{extra}]'")
     return 0
 
 

@@ -80,6 +80,7 @@ def run(options: Namespace) -> None:
         signal.signal(each, lambda number, _: caught.append(number))
     from ..live.device import Device, DeviceSettings
     from ..live.radio import Radio
+    from ..warming import warm_up
 
     check_range("the frequency", options.freq, 0, 1e12)
     check_range("heartbeat", options.heartbeat, 0.01, 1e9)
@@ -87,6 +88,7 @@ def run(options: Namespace) -> None:
         check_range("duration", options.duration, 0.001, 1e10)
     # So that a bad setting is refused before any radio is opened.
     _monitor(options, options.rate, _center(options, _dc_offset(options, options.rate)))
+    warm_up()
     wanted = DeviceSettings(
         options.device,
         options.rate,
@@ -238,6 +240,7 @@ class _Printer:
         fields = {
             "time": datetime.now(timezone.utc),
             "samples": tap.received,
+            "dropped": tap.dropped,
             "overflows": tap.overflows,
             "retunes": tap.retunes,
             "classified": share,

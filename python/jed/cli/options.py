@@ -92,12 +92,14 @@ def add_scanning_options(parser: ArgumentParser) -> None:
     parser.add_argument("--detector", metavar="PATH", help="in place of the shipped detector")
 
 
-def make_scanner(options: Namespace, sample_rate: float, **more: Any) -> Scanner:
+def make_scanner(
+    options: Namespace, sample_rate: float, may_lag: bool = True, **more: Any
+) -> Scanner:
     from ..pipeline import Scanner
 
     names = "sensitivity", "detector", "model", "rule", "labels"
-    settings = {name: getattr(options, name) for name in names}
-    return Scanner(sample_rate, may_lag=True, **settings, **more)
+    settings: dict[str, Any] = {name: getattr(options, name) for name in names}
+    return Scanner(sample_rate, may_lag=may_lag, **settings, **more)
 
 
 def add_classifier_options(parser: ArgumentParser) -> None:

@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +18,7 @@ from .reading import MOST_PLOTTED, add_recording_options, feed, new_picture, ope
 if TYPE_CHECKING:
     from ..recordings import Source
     from ..signal import Signal
+    from .helpers import Helpers
 
 SORTED_ROWS = 10_000
 FAILURES = (JedError, MemoryError, OSError)
@@ -42,7 +44,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_scanning_options(parser)
     add_classifier_options(parser)
-    add("--jobs", type=int, default=1, metavar="N", help="files to scan at once (default 1)")
+    helpers = parser.add_mutually_exclusive_group().add_argument
+    helpers(
+        "--jobs",
+        type=int,
+        default=1,
+        metavar="N",
+        help="processes, which share out the files or the pieces of one (default 1)",
+    )
+    helpers("--cluster", metavar="ADDRESS", help="a Dask scheduler, whose workers see the files")
     add("--json", action="store_true", help="write each signal as a line of JSON")
 
 
@@ -50,15 +60,26 @@ def run(options: Namespace) -> None:
     check_count("jobs", options.jobs, 1, 256)
     make_scanner(options, 1.0)  # so that a bad setting is refused once, and not for each file
     files = _recordings(options.files)
+    if not (options.cluster or options.jobs > len(files)):
+        return _scan_all(files, options, None)
+    from .helpers import Helpers
+
+    with closing(Helpers(files, options)) as helpers:
+        return _scan_all(files, options, helpers)
+
+
+def _scan_all(files: list[str], options: Namespace, helpers: Helpers | None) -> None:
     if len(files) == 1 and len(options.files) == 1:
         recording, count = open_given(files[0], options)
-        signals = _scan(files[0], recording, count, options, options.plot, options.annotate)
+        signals = _scan(
+            files[0], recording, count, options, options.plot, options.annotate, helpers
+        )
         _print(signals, recording.sample_rate, options.json, is_live=recording.is_live)
         return
 
     _check_folders(files, options)
     failures = 0
-    for file, result in zip(files, _results(files, options), strict=True):
+    for file, result in zip(files, _results(files, options, helpers), strict=True):
         if result.signals or not result.problem:
             if not options.json:
                 print(f"{file}:")
@@ -92,9 +113,9 @@ def _check_folders(files: list[str], options: Namespace) -> None:
             raise SettingError(f"{uses} of the files are named {stem}, so {name} would mix them up")
 
 
-def _results(files: list[str], options: Namespace) -> Iterator[_Result]:
-    scan_one = partial(_scan_one_of_many, options)
-    if options.jobs == 1:
+def _results(files: list[str], options: Namespace, helpers: Helpers | None) -> Iterator[_Result]:
+    scan_one = partial(_scan_one_of_many, options, helpers)
+    if options.jobs == 1 or helpers:
         return map(scan_one, files)
     from ..workers import map_in_workers
 
@@ -103,7 +124,7 @@ def _results(files: list[str], options: Namespace) -> Iterator[_Result]:
     )
 
 
-def _scan_one_of_many(options: Namespace, file: str) -> _Result:
+def _scan_one_of_many(options: Namespace, helpers: Helpers | None, file: str) -> _Result:
     plot, annotate = (
         folder and folder / (Path(file).stem + suffix)
         for folder, suffix in ((options.plot, ".png"), (options.annotate, ".sigmf-meta"))
@@ -113,7 +134,7 @@ def _scan_one_of_many(options: Namespace, file: str) -> _Result:
     try:
         recording, count = open_given(file, options)
         rate = recording.sample_rate
-        signals.extend(_scan(file, recording, count, options, plot, annotate))
+        signals.extend(_scan(file, recording, count, options, plot, annotate, helpers))
     except FAILURES as error:
         return _Result(signals, rate, describe(error))
     return _Result(signals, rate)
@@ -126,10 +147,11 @@ def _scan(
     options: Namespace,
     plot: Path | None,
     annotate: Path | None,
+    helpers: Helpers | None,
 ) -> Iterator[Signal]:
     from ..files import atomic_write, check_writable
 
-    rate, is_alone = recording.sample_rate, options.jobs == 1
+    rate, is_alone = recording.sample_rate, options.jobs == 1 or bool(helpers)
     scanner = make_scanner(options, rate or 1.0, first_sample=options.start)
     picture = new_picture(plot, file, options.start, count) if plot else None
     if plot:
@@ -139,7 +161,9 @@ def _scan(
 
         annotator = Annotator(recording, annotate)
     kept: list[Signal] = []
-    for signal in feed(recording, scanner, count, picture, is_alone):
+    for signal in feed(
+        recording, helpers.help(file, scanner) if helpers else scanner, count, picture, is_alone
+    ):
         if annotate or len(kept) < MOST_PLOTTED:
             kept.append(signal)
         yield signal

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ..dsp.compiled import also_in_kernels, kernel
 from ..dsp.spectrogram import Spectrogram
 from ..model import Floats
 
@@ -24,9 +26,12 @@ class Alarms:
     """Where anything at all stands over the noise."""
     peaks: NDArray[np.intp]
     """Cells as first row, end row, first bin and end bin, the most significant first."""
+    highest: dict[tuple[int, int], tuple[Floats, float]]
+    """By length and width of cell: each column's highest over its usual, and the threshold."""
 
 
-def independent_looks(frames: float, bins: float) -> float:
+@also_in_kernels
+def independent_looks(frames: float, bins: Any) -> Any:
     """How many independent powers a cell is worth. The Hann window makes neighbours alike."""
     return 0.95 * frames * (0.35 + bins / 1.94)
 
@@ -40,24 +45,27 @@ def threshold(looks: float, reference_looks: float, false_alarms: float = FALSE_
 def search(spectrogram: Spectrogram) -> Alarms:
     """Test bursts against their bins' usual level, and steady signals against their flanks."""
     rows, found = spectrogram.rows, [np.empty((0, 5))]
-    cells, length, is_raised = spectrogram.over_usual, 1, np.zeros(spectrogram.bins, bool)
-    while len(cells) >= 2:
-        for width, pooled in _widths(cells):
-            # The lower quartile that stands for the usual level is worth half of a mean.
-            looks, reference = (independent_looks(8 * each, width) for each in (length, rows / 2))
-            if pooled.max() > (least := threshold(looks, reference)):
-                row, column = np.nonzero(pooled > least)
-                is_raised.reshape(-1, width)[column] = True
-                is_peak = FLANK_SHARE * (pooled[row, column] - 1) > _flanks(pooled, row, column) - 1
-                row, column = row[is_peak], column[is_peak]
-                deflection = (pooled[row, column] - 1) * looks**0.5
-                found.append(_cells(deflection, row, length, column, width))
-        whole = len(cells) // ROW_STEP * ROW_STEP
-        cells = sum(cells[at:whole:ROW_STEP] for at in range(ROW_STEP)) / np.float32(ROW_STEP)
-        length *= ROW_STEP
-    found += _steady_peaks(spectrogram.levelled.mean(0), rows, is_raised)
+    is_raised, highest = np.zeros(spectrogram.bins, bool), {}
+    for length, width, cells in _cell_shapes(spectrogram.over_usual):
+        # The lower quartile that stands for the usual level is worth half of a mean.
+        looks, reference = (independent_looks(8 * each, width) for each in (length, rows / 2))
+        tops, least = highest[length, width] = _column_tops(cells), threshold(looks, reference)
+        if tops.max() > least:
+            found.append(_burst_peaks(cells, least, looks, length, is_raised))
+    found += _steady_peaks(spectrogram.mean, rows, is_raised)
     peaks = np.concatenate(found)
-    return Alarms(is_raised, peaks[np.argsort(-peaks[:, 0]), 1:].astype(np.intp))
+    return Alarms(is_raised, peaks[np.argsort(-peaks[:, 0]), 1:].astype(np.intp), highest)
+
+
+def _cell_shapes(pixels: Floats) -> Iterator[tuple[int, int, Floats]]:
+    """Each length in rows and width in bins, with the mean level in every cell of that shape."""
+    length = 1
+    while len(pixels) >= 2:
+        cells, width = pixels, 1
+        while width < WIDEST_CELL:
+            cells, width = _wider(cells), 2 * width
+            yield length, width, cells
+        pixels, length = _longer(pixels), length * ROW_STEP
 
 
 def _steady_peaks(
@@ -80,20 +88,49 @@ def _steady_peaks(
         yield np.stack([deflection, 0 * low, 0 * low + rows, low, low + width], 1)
 
 
-def _widths(cells: Floats) -> Iterator[tuple[int, Floats]]:
-    width = 1
-    while width < WIDEST_CELL:
-        cells, width = (cells[:, ::2] + cells[:, 1::2]) / 2, 2 * width
-        yield width, cells
+@kernel
+def _wider(cells: Floats) -> Floats:
+    halves = cells.ravel()
+    pooled = np.empty(len(halves) // 2, np.float32)
+    for n in range(len(pooled)):
+        pooled[n] = (halves[2 * n] + halves[2 * n + 1]) * np.float32(0.5)
+    return pooled.reshape(len(cells), -1)
 
 
-def _flanks(cells: Floats, row: NDArray[np.intp], column: NDArray[np.intp]) -> Floats:
-    """The greater of the two sides, each beyond one guard cell."""
-    return np.maximum(cells[row, column - 2], cells[row, (column + 2) % cells.shape[1]])
+@kernel
+def _longer(cells: Floats) -> Floats:
+    pooled = np.zeros((len(cells) // ROW_STEP, cells.shape[1]), np.float32)
+    for row in range(len(pooled) * ROW_STEP):
+        own, sums = cells[row], pooled[row // ROW_STEP]
+        for k in range(len(own)):
+            sums[k] += own[k] * np.float32(1 / ROW_STEP)
+    return pooled
 
 
-def _cells(
-    deflection: Floats, row: NDArray[np.intp], length: int, column: NDArray[np.intp], width: int
+@kernel
+def _column_tops(cells: Floats) -> Floats:
+    tops = np.zeros(cells.shape[1], np.float32)
+    for row in cells:
+        for k in range(len(tops)):
+            tops[k] = row[k] if row[k] > tops[k] else tops[k]
+    return tops
+
+
+@kernel
+def _burst_peaks(
+    cells: Floats, least: float, looks: float, length: int, is_raised: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
-    edges = row * length, (row + 1) * length, column * width, (column + 1) * width
-    return np.stack([deflection, *edges], 1)
+    """Rows of deflection and edges. The flanks lie beyond one guard cell on each side."""
+    rows, columns = cells.shape
+    peaks, count, width = np.empty((cells.size, 5)), 0, len(is_raised) // columns
+    for row in range(rows):
+        for column in range(columns):
+            if cells[row, column] > least:
+                is_raised[column * width : (column + 1) * width] = True
+                flank = max(cells[row, column - 2], cells[row, (column + 2) % columns])
+                if FLANK_SHARE * (cells[row, column] - 1) > flank - 1:
+                    peaks[count, 0] = (cells[row, column] - 1) * np.sqrt(looks)
+                    peaks[count, 1], peaks[count, 2] = row * length, (row + 1) * length
+                    peaks[count, 3], peaks[count, 4] = column * width, (column + 1) * width
+                    count += 1
+    return peaks[:count].copy()

@@ -12,15 +12,16 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from ..dsp.periodogram import Periodogram, power_of, ranked, wrapped
-from ..dsp.spectrogram import RESOLUTIONS, Spectrogram
+from ..dsp.compiled import kernel, norm
+from ..dsp.periodogram import Periodogram, ranked, wrapped
+from ..dsp.spectrogram import RESOLUTIONS, Spectrogram, band_levels, mean_of
 from ..estimation.envelope import circular_kurtosis
 from ..model import Floats, Samples
 from .boxes import Box
 
 OWN_CUES, PAIR_CUES, ENVELOPE_CUES = 25, 25, 6
 # A receiver's imbalance, clipping and distortion copy a signal to these multiples of its frequency.
-MULTIPLES = np.array([-1, -3, 5, -7, 9, 3, 2, -2])
+MULTIPLES = -1, -3, 5, -7, 9, 3, 2, -2
 ENVELOPE_SAMPLES, LONGEST_COMPARISON = 200, 1 << 15  # independent ones; and in the stream
 SUBSAMPLE = 2048
 NEAR_FULL_SCALE = 0.98
@@ -32,7 +33,6 @@ class Cues:
     def __init__(self, samples: Samples, coarse: Spectrogram) -> None:
         self._samples, self._coarse = samples, coarse
         self._row_power = np.cumsum(np.r_[0, coarse.power.mean(1)], dtype=float)
-        self._envelopes: dict[Box, Floats] = {}
 
     def own(self, box: Box) -> list[float]:
         length, row = len(self._samples), box.resolution.row_samples
@@ -40,8 +40,8 @@ class Cues:
         stream = (self._row_power[rows.stop] - self._row_power[rows.start]) / (
             rows.stop - rows.start
         )
-        some = self._samples[box.start : box.end : 1 + box.length // SUBSAMPLE]
-        parts = np.abs(np.concatenate([some.real, some.imag]))
+        some = self._samples[box.start : box.end : 1 + box.length // SUBSAMPLE].copy()
+        clipped = np.count_nonzero(np.abs(some.view(np.float32)) > self._full_scale)
         return [
             *(float(box.resolution is each) for each in RESOLUTIONS[1:]),
             *map(math.log, (box.width * box.resolution.bins, box.length / row, box.width)),
@@ -57,7 +57,7 @@ class Cues:
             math.log(box.power / stream),
             math.log(box.level / stream),
             math.log(circular_kurtosis(some) + 0.1),
-            math.log(np.mean(parts > self._full_scale) + 0.01),
+            math.log(clipped / (2 * len(some)) + 0.01),
             *self._receiver,
         ]
 
@@ -70,11 +70,10 @@ class Cues:
         # An edge that is the window's own says nothing of a common fate.
         starts = stronger.start > 0, box.start - stronger.start
         ends = stronger.end < len(self._samples), stronger.end - box.end
-        copies = np.abs(wrapped(box.center - MULTIPLES * stronger.center))
-        copies /= box.width + np.abs(MULTIPLES) ** 0.5 * stronger.width
+        from_copy = _from_nearest_copy(box.center, box.width, stronger.center, stronger.width)
         margin = box.length // 4 + blur
         rows = self._rows(box.start - margin, box.end + margin)
-        likeness = _correlation(self._envelope(box)[rows], self._envelope(stronger)[rows])
+        likeness = _correlation(self._envelope(box, rows), self._envelope(stronger, rows))
         return [
             1.0,
             *(math.log(getattr(box, n) / getattr(stronger, n)) for n in _COMPARED),
@@ -90,7 +89,7 @@ class Cues:
             *(float(is_seen) for is_seen, _ in (starts, ends)),
             *(math.asinh(inside / blur) for _, inside in (starts, ends)),
             math.asinh(along / blur),
-            math.log(float(copies.min()) + 0.02),
+            math.log(from_copy + 0.02),
             likeness,
             math.asinh(likeness * math.sqrt(rows.stop - rows.start)),
         ]
@@ -124,12 +123,11 @@ class Cues:
         top = min(max(start // row, 0), rows - 1)
         return slice(top, min(max(end // row, top + 1), rows))
 
-    def _envelope(self, box: Box) -> Floats:
-        if box not in self._envelopes:
-            low, high = (RESOLUTIONS[0].position(box.center + s * box.width) for s in (-0.5, 0.5))
-            bins = np.arange(round(low - 0.25), max(round(high + 0.25), round(low - 0.25) + 1))
-            self._envelopes[box] = np.sqrt(self._coarse.power.take(bins, 1, mode="wrap").mean(1))
-        return self._envelopes[box]
+    def _envelope(self, box: Box, rows: slice) -> Floats:
+        middle, half = RESOLUTIONS[0].position(box.center), box.width * RESOLUTIONS[0].bins / 2
+        low, high = round(middle - half - 0.25), round(middle + half + 0.25)
+        power = band_levels(self._coarse.power, rows.start, rows.stop, low, max(high, low + 1), 1)
+        return np.sqrt(power)
 
 
 _COMPARED = "power", "level", "width", "length"
@@ -145,21 +143,14 @@ def envelope_cues(
     def baseband(center: float, bins: int) -> Samples:
         """Some whole number of samples for each of `size`, with its centre at 0 Hz."""
         low, total = round(spectrum.position(center) - bins / 2), -(-2 * bins // size) * size
-        padded = np.zeros(total, np.complex64)
-        padded[:bins] = spectrum.cut(low, low + bins)
-        return fft.ifft(np.roll(padded, -(bins // 2)), norm="forward")
+        cut, padded = spectrum.cut(low, low + bins), np.zeros(total, np.complex64)
+        padded[: bins - bins // 2], padded[-(bins // 2) :] = cut[bins // 2 :], cut[: bins // 2]
+        return fft.ifft(padded, norm="forward", overwrite_x=True)
 
-    own, other = baseband(center, bins), baseband(other_center, other_bins)
-    following = np.roll(other, -1)
-    traces = [
-        power_of(own),
-        power_of(other),
-        (following * other.conj()).imag,
-        power_of(following - other),
-    ]
+    traces = _traces(baseband(center, bins), baseband(other_center, other_bins), size)
     # Without the ends, which the periodogram tapers.
     used = slice(size // 12, max(int(size * spectrum.filled) - size // 12, size // 12 + 4))
-    level, *others = (each.reshape(size, -1).mean(1)[used] for each in traces)
+    level, *others = (each[used] for each in traces)
     likeness = [_correlation(level, each) for each in others]
     independent = math.sqrt(len(level) / 2)
     return [
@@ -168,7 +159,7 @@ def envelope_cues(
         math.asinh(likeness[0] * independent),
         math.asinh(abs(likeness[1]) * independent),
         math.asinh(likeness[2] * independent),
-        math.log(float(level.std() / (level.mean() + 1e-30)) + 0.03),
+        math.log(float(level.std()) / (mean_of(level) + 1e-30) + 0.03),
     ]
 
 
@@ -176,6 +167,33 @@ def _scaled(samples: Samples) -> Samples:
     return samples / np.float32(np.abs(samples.view(np.float32)).max() + 1e-30)
 
 
+@kernel
+def _traces(own: Samples, other: Samples, size: int) -> Floats:
+    """At `size` times: the one's power, and the other's power, frequency and rate of change."""
+    traces = np.zeros((4, size), np.float32)
+    for n in range(len(own)):
+        traces[0, n * size // len(own)] += norm(own[n]) * size / len(own)
+    for n in range(len(other)):
+        at, following = n * size // len(other), other[n + 1 - len(other)]
+        traces[1, at] += norm(other[n])
+        traces[2, at] += (following * other[n].conjugate()).imag
+        traces[3, at] += norm(following - other[n])
+    return traces
+
+
+@kernel
+def _from_nearest_copy(center: float, width: float, other: float, other_width: float) -> float:
+    nearest = np.inf
+    for multiple in MULTIPLES:
+        blur = width + np.sqrt(abs(multiple)) * other_width
+        nearest = min(nearest, abs(wrapped(center - multiple * other)) / blur)
+    return nearest
+
+
+@kernel
 def _correlation(a: Floats, b: Floats) -> float:
-    a, b = a - a.sum() / len(a), b - b.sum() / len(b)
-    return float(a @ b) / (math.sqrt(float(a @ a) * float(b @ b)) + 1e-30)
+    a_mean, b_mean, both, a_power, b_power = mean_of(a), mean_of(b), 0.0, 0.0, 0.0
+    for n in range(len(a)):
+        x, y = a[n] - a_mean, b[n] - b_mean
+        both, a_power, b_power = both + x * y, a_power + x * x, b_power + y * y
+    return both / (np.sqrt(a_power * b_power) + 1e-30)

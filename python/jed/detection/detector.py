@@ -8,16 +8,16 @@ from os import PathLike
 
 import numpy as np
 
-from ..dsp.spectrogram import spectrograms
 from ..errors import ModelError, check_range
-from ..model import Samples
 from ..tiling import ImageModel, load_image_model
-from . import cfar
-from .boxes import FAINT_SNR, fit_box
+from .boxes import FAINT_SNR
 from .cues import Cues
+from .fitting import fit_box
 from .grouping import Detection, Judge, group, shipped_grouper
 from .network import CHANNELS, UNSCORED, channels_of, pixel_scores
 from .seeds import Seed, seeds_in
+from .sweeps import with_sweeps_joined
+from .window import Window
 
 MOST_SENSITIVE = 5
 SEED_MARGIN = 2.6  # in log odds, under the network's own threshold
@@ -52,27 +52,26 @@ class Detector:
 
     def detect(
         self,
-        samples: Samples,
+        window: Window,
         longest_gap: int = 1 << 62,
         enough: Callable[[list[Detection]], bool] = lambda _: False,
     ) -> list[Detection]:
         """The strongest comes first. A silence over `longest_gap` samples ends a transmission."""
-        images, seeds = spectrograms(samples), list[Seed]()
+        images, alarms, seeds = window.spectrograms, window.alarms, list[Seed]()
         if not images:
             return []
-        alarms = [cfar.search(each) for each in images]
         # The network is most of the work, so it runs only where CFAR leaves a doubt.
         channels = channels_of(images) if any(each.bins.any() for each in alarms) else []
         for at, (image, alarm) in enumerate(zip(images, alarms, strict=True)):
             if alarm.bins.any():
                 scores = pixel_scores(self._network, channels[at], alarm.bins)
             else:
-                scores = np.broadcast_to(np.float32(UNSCORED), image.power.shape)
+                scores = np.full_like(image.power, UNSCORED)
             seeds += seeds_in(image, scores, alarm.peaks, self._mask_level, longest_gap)
-        fit = partial(fit_box, samples=len(samples), longest_gap=longest_gap)
-        return group(
-            seeds, fit, Cues(samples, images[0]), self._judge, self.threshold - DOUBT, enough
-        )
+        count, cues = len(window.samples), Cues(window.samples, images[0])
+        fit = partial(fit_box, samples=count, longest_gap=longest_gap)
+        found = group(seeds, fit, cues, self._judge, self.threshold - DOUBT, enough)
+        return with_sweeps_joined(found, images[:2][-1], count)
 
 
 def _threshold(threshold: float) -> float:

@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dsp.compiled import kernel
 from ..dsp.periodogram import wrapped
-from ..dsp.spectrogram import FRAMES_A_ROW
+from ..dsp.spectrogram import FRAMES_A_ROW, RESOLUTIONS
 from ..tiling import IMAGE_MODELS
 from .boxes import BLUR_BINS, Box
 from .cues import ENVELOPE_CUES, PAIR_CUES, Cues
@@ -131,30 +132,43 @@ def group(
 
 def _without_repeats(found: list[Detection]) -> list[Detection]:
     """Non-maximum suppression, since a box that has taken in parts may now cover another."""
-    rows = [(b.start, b.end, b.center, b.width, b.power) for b in (each.box for each in found)]
-    start, end, center, width, power = np.reshape(rows, (-1, 5)).T
-    log_odds, area = np.array([each.log_odds for each in found]), (end - start) * width
-    is_kept = np.ones(len(found), bool)
-    is_raised = np.array([each.box.snr > RAISED * each.box.rise for each in found])
-    for at in np.argsort(area, kind="stable").tolist():
+    rows = [
+        (b.start, b.end, b.center, b.width, b.power, each.log_odds, b.snr > RAISED * b.rise)
+        for each in found
+        for b in [each.box]
+    ]
+    table = np.array(rows, float).reshape(-1, 7)
+    by_area = np.argsort((table[:, 1] - table[:, 0]) * table[:, 3], kind="stable")
+    return list(compress(found, _kept(table, by_area)))
+
+
+@kernel
+def _kept(boxes: Array, by_area: NDArray[np.intp]) -> NDArray[np.bool_]:
+    is_kept = np.ones(len(boxes), np.bool_)
+    for at in by_area:
         if not is_kept[at]:
             continue
-        along = np.minimum(end, end[at]) - np.maximum(start, start[at])
-        across = np.minimum(
-            (width + width[at]) / 2 - np.abs(wrapped(center - center[at])), width[at]
-        )
-        is_kept[at] = False
-        covers = is_kept & (along > 0) & (along * across > INSIDE * area[at]) & (log_odds > 0)
-        # A burst on top of a wide signal is far narrower, and stands well over it.
-        is_alike, is_over = width < 3 * width[at], power[at] / width[at] > 2 * power / width
-        # One that fills much of a raised band is all that made the band look like a signal.
-        is_kept &= ~(covers & is_alike & is_over & is_raised & (log_odds < log_odds[at]))
-        covers &= is_kept & (is_alike | ~is_over)
-        # A loose box may hold little but the energy of surer ones.
-        is_surer = is_kept & (log_odds > log_odds[at] + MUCH_SURER)
-        borrowed = power * along.clip(0) * (across / width).clip(0, 1) @ is_surer
-        is_kept[at] = not covers.any() and borrowed < INSIDE * power[at] * (end[at] - start[at])
-    return list(compress(found, is_kept))
+        start, end, center, width, power, log_odds, _ = boxes[at]
+        is_kept[at], is_covered, borrowed = False, False, 0.0
+        for other in range(len(boxes)):
+            its_start, its_end, its_center, its_width, its_power, its_odds, is_raised = boxes[other]
+            along = min(its_end, end) - max(its_start, start)
+            if not is_kept[other] or along <= 0:
+                continue
+            across = min((its_width + width) / 2 - abs(wrapped(its_center - center)), width)
+            covers = along * across > INSIDE * (end - start) * width and its_odds > 0
+            # A burst on top of a wide signal is far narrower, and stands well over it.
+            is_alike, is_over = its_width < 3 * width, power / width > 2 * its_power / its_width
+            # One that fills much of a raised band is all that made the band look like a signal.
+            if covers and is_alike and is_over and is_raised and its_odds < log_odds:
+                is_kept[other] = False
+                continue
+            is_covered |= covers and (is_alike or not is_over)
+            # A loose box may hold little but the energy of surer ones.
+            if its_odds > log_odds + MUCH_SURER:
+                borrowed += its_power * along * min(max(across / its_width, 0), 1)
+        is_kept[at] = not is_covered and borrowed < INSIDE * power * (end - start)
+    return is_kept
 
 
 class _Unexplained:
@@ -162,47 +176,55 @@ class _Unexplained:
 
     def __init__(self, seeds: list[Seed]) -> None:
         self.is_left, self._explained = np.ones(len(seeds), bool), np.zeros(len(seeds))
-        top, bottom, low, high = np.reshape([each.pixels for each in seeds], (-1, 4)).T
-        self._bins = np.array([each.spectrogram.bins for each in seeds])
-        self._row = self._bins * (FRAMES_A_ROW // 2)
-        self._start, self._end = top * self._row, bottom * self._row
-        self._center, self._width = (
-            (low + high - 1) / 2 / self._bins - 0.5,
-            (high - low) / self._bins,
-        )
-        measures = [(each.level, each.power, each.rise, each.certainty) for each in seeds]
-        self._level, self._power, self._rise, self._certainty = np.reshape(measures, (-1, 4)).T
+        rows = [
+            (*s.pixels, s.spectrogram.bins, s.level, s.power, s.rise, s.certainty) for s in seeds
+        ]
+        self._seeds = np.array(rows, float).reshape(-1, 9)
 
     def explain(self, box: Box, is_transmission: bool) -> None:
-        length, apart = self._end - self._start, np.abs(wrapped(self._center - box.center))
-        along = (np.minimum(self._end, box.end) - np.maximum(self._start, box.start)).clip(0)
-        across = np.minimum(
-            (box.width + self._width) / 2 - apart, np.minimum(box.width, self._width)
-        )
+        extent = box.start, box.end, box.center, box.width, box.resolution.bins, box.is_resolved
+        levels = box.level, box.power, box.rise, box.flatness, box.certainty
+        own = np.array(extent + levels, float)
+        _explain(self._seeds, own, is_transmission, self._explained, self.is_left)
+
+
+@kernel
+def _explain(
+    seeds: Array, box: Array, is_transmission: bool, explained: Array, is_left: NDArray[np.bool_]
+) -> None:
+    start, end, center, width, bins, is_resolved, level, power, rise, flatness, certainty = box
+    for at in range(len(seeds)):
+        top, bottom, low, high, its_bins, its_level, its_power, its_rise, its_certainty = seeds[at]
+        row, its_width = its_bins * (FRAMES_A_ROW // 2), (high - low) / its_bins
+        length, along = (bottom - top) * row, max(min(bottom * row, end) - max(top * row, start), 0)
+        apart = abs(wrapped((low + high - 1) / 2 / its_bins - 0.5 - center))
+        across = min((width + its_width) / 2 - apart, width, its_width)
         # A spectrogram blurs each seed by a row, and by a few bins.
-        is_during = along > INSIDE * (length - self._row).clip(1)
-        is_inside = is_during & (across > (INSIDE * (self._width - BLUR_BINS / self._bins)).clip(0))
+        is_inside = along > INSIDE * max(length - row, 1)
+        is_inside &= across > max(INSIDE * (its_width - BLUR_BINS / its_bins), 0)
         # One that stands out from the box's flat top is something else.
-        is_inside &= (self._level < box.level * (1.4 if box.rise < 2 else 3)) | (box.flatness < 0.5)
-        is_other = (box.rise < 1.1) & (self._rise > 1.15) & (2 * length < box.length)
-        if not box.is_resolved:
-            is_other |= (self._bins > box.resolution.bins) & (self._certainty > box.certainty)
+        is_inside &= its_level < level * (1.4 if rise < 2 else 3) or flatness < 0.5
+        is_other = rise < 1.1 and its_rise > 1.15 and 2 * length < end - start
+        is_other |= not is_resolved and its_bins > bins and its_certainty > certainty
         if is_transmission:
             # One box round several transmissions holds no more than they do.
-            share = ((across + 1 / self._bins).clip(0) / box.width).clip(0, 1)
-            self._explained += box.power * share * along / (self._power * length)
-            is_inside |= (self._explained > INSIDE) & (self._certainty < box.certainty)
+            share = min(max(across + 1 / its_bins, 0) / width, 1)
+            explained[at] += power * share * along / (its_power * length)
+            is_inside |= explained[at] > INSIDE and its_certainty < certainty
         else:
             # Another resolution, or a smaller box, may yet draw it better.
-            is_like = (4 * self._width > box.width) | (not box.is_resolved)
-            is_inside &= is_like & (self._bins == box.resolution.bins)
-        self.is_left &= is_other | ~is_inside
+            is_inside &= (4 * its_width > width or not is_resolved) and its_bins == bins
+        is_left[at] &= is_other or not is_inside
 
 
 def _rivals(box: Box, found: list[Detection]) -> list[int]:
     """The transmissions of its time that would leak most into it, and the nearest."""
-    leaks = []
-    for at, (other, log_odds) in enumerate((each.box, each.log_odds) for each in found):
+    leaks, most_slack = [], 2 * RESOLUTIONS[-1].row_samples
+    first, end = box.start - most_slack, box.end + most_slack
+    for at in [
+        at for at, each in enumerate(found) if each.box.end > first and each.box.start < end
+    ]:
+        other, log_odds = found[at].box, found[at].log_odds
         slack = 2 * max(box.resolution.row_samples, other.resolution.row_samples)
         along = min(box.end, other.end) - max(box.start, other.start) + slack
         # A doubtful box that does not rise with this burst is only a poorer drawing of it.

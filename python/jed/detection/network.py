@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..dsp.compiled import kernel
 from ..dsp.periodogram import runs_of
 from ..dsp.spectrogram import RESOLUTIONS, STEP, Spectrogram, columns
 from ..model import Floats
@@ -21,7 +22,7 @@ from ..tiling import ImageModel
 
 CHANNELS = 5
 GATE_BINS, UNSCORED = 32, -8.0
-TILE_PIXELS = 1 << 17
+TILE_PIXELS = 1 << 16
 # These scale the channels, and a trained detector depends on them.
 NEPERS_A_UNIT = 4
 PEAK_ROWS, PEAK_BINS, SKIRT_DEPTH = 3, 100, 2  # the last in units
@@ -50,6 +51,22 @@ def pixel_scores(model: ImageModel, image: Floats, is_wanted: NDArray[np.bool_])
         part = columns(image, low - margin, high + margin)
         scores[:, low:high] = model.run(part, (rows, margin), TILE_PIXELS)[0]
     return scores
+
+
+@kernel
+def certainty_of(
+    scores: Floats, top: int, bottom: int, low: int, high: int, step: int
+) -> tuple[float, float]:
+    """The mean probability in every `step`th row of these pixels, and the highest score."""
+    total, count, highest, bins = 0.0, 0, -np.inf, scores.shape[1]
+    for row in range(top, bottom):
+        is_counted, k = (row - top) % step == 0, low % bins
+        for _ in range(high - low):
+            highest = max(highest, scores[row, k])
+            if is_counted:
+                total, count = total + 1 / (1 + np.exp(-scores[row, k])), count + 1
+            k = k + 1 if k + 1 < bins else 0
+    return total / count, highest
 
 
 def framed(image: Floats, first: int, end: int) -> Floats:

@@ -7,11 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, special
+from scipy import ndimage
 
+from ..dsp.compiled import also_in_kernels, kernel
 from ..dsp.periodogram import ranked, runs_of
-from ..dsp.spectrogram import RESOLUTIONS, Spectrogram
+from ..dsp.spectrogram import (
+    FRAMES_A_ROW,
+    RESOLUTIONS,
+    Spectrogram,
+    band_levels,
+    band_profile,
+    mean_of,
+)
 from ..model import Floats
+from .network import certainty_of
 
 Pixels = tuple[int, int, int, int]
 """First row, end row, first bin and end bin. Bins may run past either end, and wrap round."""
@@ -50,7 +59,9 @@ def seeds_in(
 ) -> Iterator[Seed]:
     mask = scores > mask_level
     shapes = [each for each in _shapes(mask) if _is_worth_fitting(scores, each, mask_level)]
-    shapes += _separate(peaks[~mask.take(_middles(peaks, spectrogram.bins))])
+    unmarked = peaks[~mask.take(_middles(peaks, spectrogram.bins))]
+    unmarked[:, 3] = unmarked[:, 3].clip(0, spectrogram.bins)
+    shapes += map(tuple, unmarked[_separate(unmarked)].tolist())
     places = [packet for each in shapes for packet in _packets(spectrogram, each, longest_gap)]
     if spectrogram.resolution is RESOLUTIONS[0]:
         # A signal that fills the stream stands over nothing, and only its samples can show it.
@@ -59,36 +70,40 @@ def seeds_in(
         places += [(0, spectrogram.rows, int(low), int(high) + 1)] * (
             2 * int(high - low) > spectrogram.bins
         )
-    for top, bottom, low, high in places:
-        rows, bins = slice(top, bottom, 1 + (bottom - top) // 256), slice(low, high)
-        profile, gain = spectrogram.power[rows, bins].mean(0), float(spectrogram.gain[rows].mean())
-        level, mean = ranked(profile), float(profile.mean())
-        noise, width = gain * float(spectrogram.floor[low]), (high - low) / spectrogram.bins
-        certainty = float(special.expit(scores[rows, bins][:: 1 + rows.step]).mean())
-        length = (bottom - top) * spectrogram.resolution.row_samples
-        # By the median, or a wide box round a strong signal would rank as high as the signal's
-        # own; and length counts for little, or one box would beat each burst of a train.
-        rank = (level - noise) * width * length**0.2 * (UNMARKED_WEIGHT + certainty)
-        rise = mean / (gain * float(spectrogram.usual[bins].mean()))
-        power = max(mean - noise, 0.1 * noise) * width
-        yield Seed(
-            spectrogram, scores, (top, bottom, low, high), level, power, rise, certainty, rank
-        )
+    for pixels in places:
+        yield _seed(spectrogram, scores, pixels)
 
 
-def gap_rows(spectrogram: Spectrogram, bins: int, longest_gap: int) -> int:
-    """The longest silence within a transmission of this width."""
-    samples = min(LONGEST_GAP * spectrogram.bins / bins, longest_gap)
-    return int(samples / spectrogram.resolution.row_samples)
+@also_in_kernels
+def gap_rows(bins: int, width: int, longest_gap: int) -> int:
+    """The longest silence within a transmission that is `width` of a spectrogram's `bins` wide."""
+    return int(min(LONGEST_GAP * bins / width, longest_gap) / (FRAMES_A_ROW * bins // 2))
+
+
+def _seed(spectrogram: Spectrogram, scores: Floats, pixels: Pixels) -> Seed:
+    top, bottom, low, high = pixels
+    step = 1 + (bottom - top) // 256
+    profile = band_profile(spectrogram.power, *pixels, step)
+    level, mean = ranked(profile), mean_of(profile)
+    gain = mean_of(spectrogram.gain[top:bottom])
+    noise, width = gain * float(spectrogram.floor[low]), (high - low) / spectrogram.bins
+    certainty, _ = certainty_of(scores, *pixels, step * (1 + step))
+    length = (bottom - top) * spectrogram.resolution.row_samples
+    # By the median, or a wide box round a strong signal would rank as high as the signal's
+    # own; and length counts for little, or one box would beat each burst of a train.
+    rank = (level - noise) * width * length**0.2 * (UNMARKED_WEIGHT + certainty)
+    rise = mean / (gain * mean_of(spectrogram.usual[low:high]))
+    power = max(mean - noise, 0.1 * noise) * width
+    return Seed(spectrogram, scores, pixels, level, power, rise, certainty, rank)
 
 
 def _packets(spectrogram: Spectrogram, shape: Pixels, longest_gap: int) -> list[Pixels]:
     """One shape or peak may lie across the silence between two signals."""
     top, bottom, low, high = shape
-    if bottom - top < (gap := gap_rows(spectrogram, high - low, longest_gap)) + 3:
+    if bottom - top < (gap := gap_rows(spectrogram.bins, high - low, longest_gap)) + 3:
         return [shape]
-    levels = spectrogram.levelled[top:bottom, low:high].mean(1) / spectrogram.floor[low]
-    if (level := float(levels.mean())) < 2:
+    levels = band_levels(spectrogram.levelled, *shape, 1) / spectrogram.floor[low]
+    if (level := mean_of(levels)) < 2:
         return [shape]
     runs = runs_of(levels > min(level**0.5, max(2, level / 100)), gap) + top
     return [(first, end, low, high) for first, end in runs.tolist()]
@@ -105,16 +120,21 @@ def _middles(cells: NDArray[np.intp], bins: int) -> NDArray[np.intp]:
     return np.ravel_multi_index((rows, columns), (rows.max(initial=0) + 1, bins), mode="wrap")
 
 
-def _separate(peaks: NDArray[np.intp]) -> Iterator[Pixels]:
+@kernel
+def _separate(peaks: NDArray[np.intp]) -> NDArray[np.bool_]:
     """Non-maximum suppression."""
-    for _ in range(MOST_PEAKS):
-        if not len(peaks):
-            return
-        top, bottom, low, high = peaks[0].tolist()
-        yield top, bottom, low, high
-        rows = bottom - top
-        is_near = (peaks[:, 0] < bottom + rows) & (peaks[:, 1] > top - rows)
-        peaks = peaks[~(is_near & (peaks[:, 2] <= high) & (peaks[:, 3] >= low))]
+    is_kept, count = np.ones(len(peaks), np.bool_), 0
+    for at in range(len(peaks)):
+        is_kept[at] &= count < MOST_PEAKS
+        if is_kept[at]:
+            top, bottom, low, high = peaks[at]
+            rows, count = bottom - top, count + 1
+            for other in range(at + 1, len(peaks)):
+                is_near = peaks[other, 0] < bottom + rows and peaks[other, 1] > top - rows
+                is_kept[other] &= not (
+                    is_near and peaks[other, 2] <= high and peaks[other, 3] >= low
+                )
+    return is_kept
 
 
 def _shapes(mask: NDArray[np.bool_]) -> Iterator[Pixels]:
@@ -123,14 +143,29 @@ def _shapes(mask: NDArray[np.bool_]) -> Iterator[Pixels]:
         return
     numbers, _ = ndimage.label(mask)
     for number, (rows, bins) in enumerate(ndimage.find_objects(numbers), 1):
-        shape, inner = numbers[rows, bins] == number, list[Pixels]()
-        profile = shape.sum(0)
-        for low, high in runs_of(profile >= BAND_SHARE * profile.max()).tolist():
-            filled = shape[:, low:high].sum(1)
-            top, last = np.nonzero(filled >= BAND_SHARE * filled.max())[0][[0, -1]].tolist()
-            inner.append((top, last + 1, low, high))
-            shape[top : last + 1, max(0, low - 1) : high + 1] = False
+        shape = numbers[rows, bins] == number
+        inner = _take_bands(shape).tolist()
         if np.count_nonzero(shape) >= FEWEST_LEFTOVER:
             inner += [p for p in _shapes(shape) if (p[1] - p[0]) * (p[3] - p[2]) >= FEWEST_LEFTOVER]
         for top, bottom, low, high in inner:
             yield top + rows.start, bottom + rows.start, low + bins.start, high + bins.start
+
+
+@kernel
+def _take_bands(shape: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Clear the pixels of a shape's main bands, and return their edges."""
+    rows, bins = shape.shape
+    profile, filled = np.zeros(bins, np.intp), np.empty(rows, np.intp)
+    for row in range(rows):
+        for k in range(bins):
+            profile[k] += shape[row, k]
+    runs = runs_of(profile >= BAND_SHARE * profile.max(), 0)
+    bands = np.empty((len(runs), 4), np.intp)
+    for at in range(len(runs)):
+        low, high = runs[at]
+        for row in range(rows):
+            filled[row] = shape[row, low:high].sum()
+        top, bottom = runs_of(filled >= BAND_SHARE * filled.max(), rows)[0]
+        bands[at, 0], bands[at, 1], bands[at, 2], bands[at, 3] = top, bottom, low, high
+        shape[top:bottom, max(0, low - 1) : high + 1] = False
+    return bands

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-
-import numpy as np
+from operator import add
 
 from ..classification.vote import Vote
 from ..dsp.periodogram import wrapped
@@ -38,7 +37,7 @@ class Track:
     has_exact_end: bool = False
     is_alone: bool = True
     announced: str | None = None
-    _sums: np.ndarray = field(default_factory=lambda: np.zeros(6))
+    _sums: tuple[float, ...] = (0.0,) * 6
 
     def add(self, detection: Detection, first_new: int) -> None:
         """Windows overlap, so only what lies from `first_new` on counts towards its means."""
@@ -53,14 +52,14 @@ class Track:
         values = 1, center, box.width, snr, box.rise, detection.log_odds
         # A window that saw it poorly counts for little.
         weight = max(box.end - max(box.start, first_new), 1) * (0.1 + box.certainty)
-        self._sums += np.multiply(values, weight)
+        self._sums = tuple(map(add, self._sums, (weight * each for each in values)))
 
     def take_repeat(self, later: Track) -> None:
         self.box, self.end, self.has_exact_end = later.box, later.end, later.has_exact_end
         self.packet, self.vote = max(self.packet, later.packet), self.vote + later.vote
         self.noise_samples += later.noise_samples
         self.dwells, self.next_dwell = self.dwells + later.dwells, later.next_dwell
-        self._sums += later._sums
+        self._sums = tuple(map(add, self._sums, later._sums))
 
     @property
     def center(self) -> float:
@@ -86,6 +85,10 @@ class Track:
     def fade(self) -> float:
         """The longest silence within it."""
         return LONGEST_GAP / self.box.width + self.box.resolution.row_samples
+
+    def is_near(self, other: Track) -> bool:
+        """Whether their bands are close enough for any of the tests below to pass."""
+        return abs(wrapped(self.box.center - other.box.center)) < self.box.width + other.box.width
 
     def is_repeated_by(self, later: Track, longest_gap: int) -> bool:
         gap = min(self.vote.repeat_gap(max(self.packet, later.packet)), longest_gap)
@@ -147,3 +150,23 @@ def _likeness(a: Box, b: Box, spread: float) -> float:
     # A box of another width is the same signal only if it holds about the same power.
     spread = spread if wider < 2 * narrower else REPEAT_SPREAD
     return shared / wider * (2 * shared > narrower and 1 / spread < a.power / b.power < spread)
+
+
+def with_repeats_joined(tracks: list[Track], longest_gap: int) -> list[Track]:
+    """One track for a packet with its repeats, its stray pulses and its carrier's coming on."""
+    joined: list[Track] = []
+    for track in sorted(tracks, key=lambda each: (each.start, -each.end)):
+        near = list(filter(track.is_near, joined))
+        carriers = (each for each in reversed(near) if each.keys_up(track, longest_gap))
+        if carrier := next((each for each in carriers if not each.announced), None):
+            joined.remove(carrier)
+            near.remove(carrier)
+            track.start = carrier.start
+        earlier = (each for each in reversed(near) if each.is_repeated_by(track, longest_gap))
+        if not track.announced and (whole := [each for each in near if each.holds(track)]):
+            whole[0].end = max(whole[0].end, track.end)
+        elif track.announced or not (first := next(earlier, None)):
+            joined.append(track)
+        else:
+            first.take_repeat(track)
+    return joined

@@ -5,18 +5,21 @@ from __future__ import annotations
 from functools import lru_cache
 
 import numpy as np
+from scipy import special
 
-from ..model import Samples
+from ..model import Floats, Samples
+from .compiled import kernel
 
 KAISER_BETA = 6.0  # about 63 dB down
 TAPS_A_SYMBOL = 8
 # In cycles an output sample: a zoom's filter is flat to the first, and 6 dB down at the second.
 ZOOM_FLAT, ZOOM_CUTOFF = 0.3, 0.42
+TAP_GROUP = 16  # a whole number of these fills the processor's vector registers
 
 
 @lru_cache(maxsize=64)
 def _window(count: int) -> np.ndarray:
-    return np.kaiser(count, KAISER_BETA)
+    return special.i0(KAISER_BETA * np.sqrt(1 - np.linspace(-1, 1, count) ** 2))
 
 
 class Channeliser:
@@ -53,9 +56,7 @@ class Channeliser:
 
     def retune(self, center: float) -> None:
         # With the shift in the taps, the oscillator only has to run at the output rate.
-        lags = np.arange(len(self._low_pass)) - self.delay
-        taps = self._low_pass * np.exp(-2j * np.pi * center * lags)
-        self._taps = taps.astype(np.complex64).reshape(-1, self.decimation)
+        self._taps = _shifted(self._low_pass, float(center))
         self._step = round(-center * self.decimation % 1 * 2**64) % 2**64
 
     def hold(self, level: complex) -> None:
@@ -63,26 +64,42 @@ class Channeliser:
         self._held[:] = level
 
     def push(self, samples: Samples) -> Samples:
-        rows = len(self._taps)
         held = np.concatenate([self._held, samples])
-        blocks = len(held) // self.decimation
-        count = blocks - rows + 1
+        count = (len(held) - len(self._low_pass)) // self.decimation + 1
         self._held = held[count * self.decimation :]
-        if count == 0:
-            return held[:0]
-        if self.decimation == 1:
-            filtered = np.convolve(held, self._taps[::-1, 0], "valid")
-        else:
-            partial = self._taps @ held[: blocks * self.decimation].reshape(blocks, -1).T
-            filtered = partial[0, :count].copy()
-            for row in range(1, rows):
-                filtered += partial[row, row : row + count]
-        turns = np.arange(count, dtype=np.uint64) * np.uint64(self._step) + np.uint64(self._phase)
-        self._phase = (self._phase + count * self._step) % 2**64
-        angle = turns.view(np.int64).astype(np.float32) * np.float32(2 * np.pi / 2**64)
-        oscillator = np.empty(count, np.complex64)
-        oscillator.real, oscillator.imag = np.cos(angle), np.sin(angle)
-        return filtered * oscillator
+        phase, self._phase = self._phase, (self._phase + count * self._step) % 2**64
+        parts, cycles = held.view(np.float32), (phase / 2**64, self._step / 2**64)
+        return _down_converted(parts, self._taps, self.decimation, count, *cycles)
+
+
+@kernel
+def _shifted(low_pass: np.ndarray, center: float) -> Floats:
+    """The weights of I and Q in turn, for an output's I and for its Q. Zeros pad their ends."""
+    taps = np.zeros((2, -(-len(low_pass) // TAP_GROUP) * 2 * TAP_GROUP), np.float32)
+    step = np.exp(-2j * np.pi * center)
+    oscillator = np.exp(2j * np.pi * center * (len(low_pass) // 2))
+    for n in range(len(low_pass)):
+        tap = low_pass[n] * oscillator
+        taps[0, 2 * n], taps[0, 2 * n + 1] = tap.real, -tap.imag
+        taps[1, 2 * n], taps[1, 2 * n + 1] = tap.imag, tap.real
+        oscillator *= step
+    return taps
+
+
+@kernel
+def _down_converted(
+    parts: Floats, taps: Floats, decimation: int, count: int, phase: float, frequency: float
+) -> Samples:
+    outputs = np.empty(count, np.complex64)
+    oscillator, step = np.exp(2j * np.pi * phase), np.exp(2j * np.pi * frequency)
+    for n in range(count):
+        # An unsigned index needs no test for being negative, so the loop is vectorised.
+        first, i, q = np.uint64(2 * n * decimation), np.float32(0), np.float32(0)
+        for tap in range(np.uint64(min(taps.shape[1], len(parts) - 2 * n * decimation))):
+            i, q = i + taps[0, tap] * parts[first + tap], q + taps[1, tap] * parts[first + tap]
+        outputs[n] = complex(i, q) * oscillator
+        oscillator *= step
+    return outputs
 
 
 def zoom_on(center: float, width: float, most: int = 1 << 30) -> tuple[float, int]:

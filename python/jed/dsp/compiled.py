@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +24,11 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def also_in_kernels(function: Function) -> Function:
+    """Python calls it as it is, and a kernel compiles it into itself."""
+    return register_jitable(function)
 
 
 @kernel

@@ -9,8 +9,9 @@ from scipy import fft
 
 from ..model import Samples
 from .channeliser import Channeliser, zoom_on
+from .compiled import kernel, norm
 from .history import History
-from .periodogram import power_of, wrapped
+from .periodogram import wrapped
 
 GUARD_SLOPE = 0.06  # of the signal's width: the transition of the filter against a neighbour
 FEWEST_SAMPLES = 256
@@ -45,14 +46,10 @@ class Cutout:
         low, outside = max(at - 2 * reach, 0), max(at - reach, min(at // 2, 16))
         if outside - low < 4 or len(samples) - at < 4:
             return guess
-        samples = samples[low : at + 3 * reach] - samples[low:outside].mean()
-        power = power_of(samples / np.float32(np.abs(samples).max() + 1e-30)) + 1e-12
-        noise, level = power[: outside - low].mean(), power[at - low :].mean()
-        if level < CLEAR_STEP * noise:
+        near = np.ascontiguousarray(samples[low : at + 3 * reach])
+        if not (step := _likeliest_step(near, outside - low, at - low, at - low + reach)):
             return guess
-        # A strong signal rings in the filter long before it starts, so the noise is no measure.
-        divide = max(np.log(level / noise) / (1 / noise - 1 / level), 0.1 * level)
-        best = low + int(np.cumsum(power[: at - low + reach] - divide, dtype=float).argmin()) + 1
+        best = low + step
         return self.first + (best if direction > 0 else len(self.samples) - best) * self.decimation
 
 
@@ -91,6 +88,33 @@ def _band_limited(
 ) -> Samples:
     """A filter steep enough to part a signal from a close and much stronger neighbour."""
     size = fft.next_fast_len(len(samples) + min(len(samples), int(2 / slope)))
-    distance = wrapped(fft.fftfreq(size) - center).astype(np.float32)
-    gain = (np.minimum(distance + below, above - distance) / slope + 0.5).clip(0, 1) ** 2
-    return fft.ifft(fft.fft(samples, size) * gain, overwrite_x=True)[: len(samples)]
+    bins = fft.fft(samples, size)
+    _keep_band(bins, center, float(below), float(above), slope)
+    return fft.ifft(bins, overwrite_x=True)[: len(samples)]
+
+
+@kernel
+def _keep_band(bins: Samples, center: float, below: float, above: float, slope: float) -> None:
+    for k in range(len(bins)):
+        distance = wrapped(k / len(bins) - center)
+        bins[k] *= min(max(min(distance + below, above - distance) / slope + 0.5, 0), 1) ** 2
+
+
+@kernel
+def _likeliest_step(samples: Samples, quiet: int, guess: int, last: int) -> int:
+    """The first sample of a signal, up to `last`, or 0. Those before `quiet` are noise."""
+    mean, power = samples[:quiet].sum() / quiet, np.empty(len(samples))
+    for n in range(len(samples)):
+        power[n] = norm(np.complex128(samples[n]) - mean)
+    level = power[guess:].sum() / (len(power) - guess)
+    noise = power[:quiet].sum() / quiet + 1e-12 * level
+    if not level > CLEAR_STEP * noise:
+        return 0
+    # A strong signal rings in the filter long before it starts, so the noise is no measure.
+    divide = max(np.log(level / noise) / (1 / noise - 1 / level), 0.1 * level)
+    total, lowest, best = 0.0, np.inf, 0
+    for n in range(min(last, len(power))):
+        total += power[n] - divide
+        if total < lowest:
+            lowest, best = total, n + 1
+    return best

@@ -8,16 +8,16 @@ import numpy as np
 
 from ..model import Samples
 
-MOST_SPARE = 1 << 21
+MOST_SPARE = 3 << 19
 
 
 class History:
     """What is read never changes afterwards, so other threads may keep it."""
 
-    def __init__(self) -> None:
-        self.end = 0
+    def __init__(self, first: int = 0) -> None:
+        self.end = first
         self._buffer = np.empty(0, np.complex64)
-        self._offset = self.first = 0
+        self._offset = self.first = first
         """The index of the oldest sample that can be read."""
 
     def append(self, samples: Samples) -> None:
@@ -32,10 +32,10 @@ class History:
     def read(self, first: int, end: int) -> Samples:
         return self._buffer[first - self._offset : end - self._offset]
 
-    def until(self, end: int) -> History:
-        """A view that knows nothing from `end` on."""
+    def within(self, indices: range) -> History:
+        """A view that knows nothing else."""
         view = copy(self)
-        view.end = end
+        view.first, view.end = max(indices.start, self.first), indices.stop
         return view
 
     def forget_before(self, index: int) -> None:

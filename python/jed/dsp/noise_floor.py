@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,12 @@ LOOKS_A_PIXEL = 7.6  # independent ones in eight Hann frames that overlap by hal
 FLOOR_BINS, FLOOR_GROUP, FLOOR_PERCENTILE = 256, 4, 8
 
 
-@lru_cache(maxsize=1024)
-def noise_quantile(looks: float, share: float) -> float:
+def noise_quantiles(looks: Any, share: float) -> Any:
     """The level, over its mean, that an average of noise powers stays under with this chance."""
-    return float(special.gammaincinv(looks, share) / looks)
+    return special.gammaincinv(looks, share) / looks
+
+
+noise_quantile = lru_cache(maxsize=1024)(noise_quantiles)
 
 
 def row_gain(power: Floats) -> Floats:

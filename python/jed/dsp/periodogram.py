@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from ..model import Floats, Samples
+from .compiled import also_in_kernels, kernel, norm
 
 TAPERED_SHARE = 16  # one in this many samples at each end, so that strong lines do not leak
 
@@ -22,16 +22,10 @@ class Periodogram:
     def __init__(self, samples: Samples) -> None:
         self.size = 2 * fft.next_fast_len(-(-len(samples) // 2))
         self.filled = len(samples) / self.size
-        padded = np.zeros(self.size, np.complex64)
-        used, ramp = padded[: len(samples)], _ramp(len(samples) // TAPERED_SHARE)
-        np.multiply(samples, np.float32(1.04 / np.sqrt(self.size * len(samples))), out=used)
-        used[: len(ramp)] *= ramp
-        used[len(used) - len(ramp) :] *= ramp[::-1]
-        padded[1::2] *= -1
-        self.bins: Samples = fft.fft(padded, overwrite_x=True)
-        self.power = power_of(self.bins)
-        self._below = np.zeros(self.size + 1)
-        np.cumsum(self.power, dtype=float, out=self._below[1:])
+        self.bins: Samples = fft.fft(_tapered(samples, self.size), overwrite_x=True)
+        self.power, self._below = _powers_and_sums(self.bins)
+        self.notes: dict[object, bool] = {}
+        """Slow tests that estimators have made on it, so that none is made twice."""
 
     def frequency(self, at: float) -> float:
         """In cycles a sample. Bin k runs from k to k + 1."""
@@ -42,8 +36,7 @@ class Periodogram:
 
     def power_below(self, edges: NDArray[np.integer]) -> NDArray[np.float64]:
         """Differences of these are the power between two bins, even round the band's ends."""
-        turns, within = np.divmod(edges, self.size)
-        return self._below[within] + turns * self._below[-1]
+        return _sums_at(self._below, edges)
 
     def power_in(self, low: int, high: int) -> float:
         (turns, first), (more, end) = divmod(low, self.size), divmod(high, self.size)
@@ -67,42 +60,70 @@ def power_of(values: Samples) -> Floats:
     return values.real**2 + values.imag**2
 
 
+@also_in_kernels
 def wrapped(cycles: Frequency) -> Frequency:
     """A frequency, or a difference of two, from -0.5 to 0.5 cycles a sample."""
     return cycles - (cycles + 0.5) // 1
 
 
+@kernel
 def moving_mean(values: NDArray[np.floating], length: int) -> NDArray[np.float64]:
     """Centred, and level at both ends."""
     length = max(1, min(length, len(values)))
-    sums = np.zeros(len(values) + 1)
-    np.cumsum(values, dtype=float, out=sums[1:])
-    means = np.empty(len(values))
-    first, count = length // 2, len(values) - length + 1
-    means[first : first + count] = (sums[length:] - sums[:count]) / length
-    means[:first], means[first + count :] = means[first], means[first + count - 1]
+    sums, means = np.zeros(len(values) + 1), np.empty(len(values))
+    for n in range(len(values)):
+        sums[n + 1] = sums[n] + values[n]
+    for n in range(len(values)):
+        first = min(max(n - length // 2, 0), len(values) - length)
+        means[n] = (sums[first + length] - sums[first]) / length
     return means
 
 
+@also_in_kernels
 def ranked(values: NDArray[np.floating], share: float = 0.5) -> float:
     """The value with this share of the others below it; far quicker than np.quantile."""
     rank = int(share * len(values))
     return float(np.partition(values, rank)[rank])
 
 
-def runs_of(mask: NDArray[np.bool_], gap: int = 0) -> NDArray[np.intp]:
+@kernel
+def runs_of(mask: NDArray[np.bool_], gap: int) -> NDArray[np.intp]:
     """The first index and the end of each run of True, as rows. A run may have gaps this long."""
-    padded = np.zeros(len(mask) + 2, bool)
-    padded[1:-1] = mask
-    edges = (padded[1:] != padded[:-1]).nonzero()[0]
-    if gap and len(edges) > 2:
-        inner = edges[1:-1].reshape(-1, 2)
-        edges = np.concatenate(
-            [edges[:1], inner[inner[:, 1] - inner[:, 0] > gap].ravel(), edges[-1:]]
-        )
-    return edges.reshape(-1, 2)
+    runs, count = np.empty((len(mask) // 2 + 1, 2), np.intp), 0
+    for n in range(len(mask)):
+        if mask[n]:
+            if count == 0 or n - runs[count - 1, 1] > gap:
+                runs[count, 0], count = n, count + 1
+            runs[count - 1, 1] = n + 1
+    return runs[:count]
 
 
-@lru_cache(maxsize=32)
-def _ramp(length: int) -> Floats:
-    return np.sin(np.pi / 2 * (np.arange(length, dtype=np.float32) + 0.5) / max(length, 1)) ** 2
+@kernel
+def _tapered(samples: Samples, size: int) -> Samples:
+    """Every other one is negated, which puts 0 Hz in the middle of their transform."""
+    padded, count, ramp = np.zeros(size, np.complex64), len(samples), len(samples) // TAPERED_SHARE
+    gain = np.float32(1.04 / np.sqrt(size * count))
+    for n in range(count):
+        padded[n] = samples[n] * (-gain if n & 1 else gain)
+    for n in range(ramp):
+        height = np.float32(np.sin(np.pi / 2 * (n + 0.5) / ramp) ** 2)
+        padded[n] *= height
+        padded[count - 1 - n] *= height
+    return padded
+
+
+@kernel
+def _powers_and_sums(bins: Samples) -> tuple[Floats, NDArray[np.float64]]:
+    power, sums = np.empty(len(bins), np.float32), np.zeros(len(bins) + 1)
+    for k in range(len(bins)):
+        power[k] = norm(bins[k])
+        sums[k + 1] = sums[k] + power[k]
+    return power, sums
+
+
+@kernel
+def _sums_at(sums: NDArray[np.float64], edges: NDArray[np.integer]) -> NDArray[np.float64]:
+    values, size = np.empty(len(edges)), len(sums) - 1
+    for n, edge in enumerate(edges):
+        values[n] = sums[edge] if 0 <= edge < size else sums[edge % size] + edge // size * sums[-1]
+    return values

@@ -65,7 +65,7 @@ def find_clusters(cells: Array, cell_bins: int, floor: float, origin: int) -> li
     below = ordered.cumsum()
     typical = ordered[np.searchsorted(below[:-1], below[-1] / 2)]
     raised &= (smooth > DEEPEST_SKIRT * typical) | (floor > DEEPEST_SKIRT * typical)
-    edges = runs_of(raised)
+    edges = runs_of(raised, 0)
     powers = np.add.reduceat(excess * raised, edges[:, 0]) * cell_bins
     order = np.argsort(-powers)[:MOST_PARTS].tolist()
     bins = (origin + edges * cell_bins).tolist()
@@ -94,6 +94,12 @@ def join_related(
 
 
 def is_line(spectrum: Periodogram, cluster: Cluster) -> bool:
+    if cluster not in spectrum.notes:
+        spectrum.notes[cluster] = _is_line(spectrum, cluster)
+    return spectrum.notes[cluster]
+
+
+def _is_line(spectrum: Periodogram, cluster: Cluster) -> bool:
     if cluster.width <= LINE_BINS:
         return True
     peak = spectrum.peak(cluster.low, cluster.high)

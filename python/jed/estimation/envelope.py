@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dsp.compiled import kernel
 from ..dsp.periodogram import power_of
 from ..model import Floats, Samples
 
@@ -55,14 +56,19 @@ class Envelope:
         )
 
 
+@kernel
 def circular_kurtosis(samples: Samples) -> float:
     """1 for a steady level and 2 for noise, even noise that a converter has clipped or rounded.
 
     A converter treats I and Q apart, so it leaves the two as independent as they were.
     """
-    squares = (samples - samples.mean()).view(np.float32).reshape(-1, 2).astype(float) ** 2
-    i, q = squares.T
-    return float(2 * len(i) * (i @ q) / (i.sum() * q.sum() + 1e-300))
+    mean, i, q, both = 0j, 0.0, 0.0, 0.0
+    for value in samples:
+        mean += value / len(samples)
+    for value in samples:
+        own_i, own_q = (value - mean).real ** 2, (value - mean).imag ** 2
+        i, q, both = i + own_i, q + own_q, both + own_i * own_q
+    return 2 * len(samples) * both / (i * q + 1e-300)
 
 
 def _swells(power: Floats, blocks: int) -> bool:

@@ -194,7 +194,7 @@ def _extent(spectrum: Periodogram, band: Band, count: int) -> tuple[int, int, in
     smooth = moving_mean(envelope, length) - noise
     level = float(smooth @ smooth / (np.abs(smooth).sum() + 1e-30))
     peak = float(smooth.max())
-    active = runs_of(smooth > 0.12 * level + 4 * noise / np.sqrt(length))
+    active = runs_of(smooth > 0.12 * level + 4 * noise / np.sqrt(length), 0)
     if level < 2 * noise or not len(active):
         return 0, count, 0, peak, 1.0
     during = smooth[active[0, 0] : active[-1, 1]]

@@ -61,7 +61,7 @@ class Tap(Block):
 
     def __init__(self, frequency: float, correction: float, backlog: int) -> None:
         super().__init__("jed_live", [np.complex64], [])
-        self.received = self.overflows = self.retunes = 0
+        self.received = self.dropped = self.overflows = self.retunes = 0
         self._frequency, self._correction, self._backlog = frequency, correction, backlog
         self._pieces: deque[Piece] = deque()
         self._put = self._taken = 0
@@ -81,6 +81,7 @@ class Tap(Block):
                 Piece(self.received, samples.copy(), time.time(), self._frequency, follows_break)
             )
             self._put += len(samples)
+        self.dropped += len(samples) * self._is_dropping
         self.received += len(samples)
 
     def next_piece(self, most: int) -> Piece | None:

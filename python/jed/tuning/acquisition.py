@@ -7,6 +7,7 @@ from functools import lru_cache
 from ..detection.boxes import FAINT_SNR, Box
 from ..detection.detector import Detector
 from ..detection.grouping import Detection
+from ..detection.window import Window
 from ..dsp.periodogram import wrapped
 from ..estimation.estimate import Estimate, Kind, patience
 from ..model import Samples
@@ -65,7 +66,9 @@ def strongest_box(samples: Samples, since: int = 0) -> Box | None:
                 return box
         return None
 
-    return first_real(detector.detect(samples, enough=lambda found: bool(first_real(found))))
+    return first_real(
+        detector.detect(Window(samples), enough=lambda found: bool(first_real(found)))
+    )
 
 
 def dwell_growth(estimate: Estimate | None, length: int) -> float:

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..detection.boxes import FAINT_SNR
+from ..detection.changes import ChangeDetector
 from ..detection.onsets import OnsetDetector
 from ..detection.slots import SLOT
 from ..dsp.channeliser import Channeliser, zoom_on
@@ -43,6 +44,7 @@ IDLE_DWELL, LONGEST_IDLE = 1 << 18, 1 << 21  # what the detector sees of noise, 
 LONGEST_HANG, LONGEST_HANG_S = 1 << 17, 1.0
 WIDE = 0.25  # a steady band that is faint and wider may be the shape of the receiver's noise
 DRIFTING = 0.03  # of the width, which is twice an estimate's usual error
+COMPARED, MOST_SKIPPED = 2048, 15  # tuned samples, and estimates in a row
 ZOOM_MARGIN, LEAST_ZOOM = 1.5, 4  # a hint may be too narrow; and less is not worth a filter
 
 
@@ -139,6 +141,8 @@ class SelfTuner(Tuner):
                 pieces.append(self._dwell(until))
             elif self._plan.skims:
                 self._idle(self._plan, until)
+            elif self._holds_still():
+                self._check_again(until, self._wait)
             else:
                 self._track(self._plan, until)
         return np.concatenate(pieces)
@@ -224,6 +228,7 @@ class SelfTuner(Tuner):
         # The filter's own start would look like a pulse's edge, so it is run in and left out.
         self._converted = self._replayed_from = min(first + self._channeliser.run_in, end)
         self._channeliser.push(self._history.read(first, self._converted) - np.complex64(dc))
+        self._recent, self._reference, self._skips, self._skips_left = NO_SAMPLES, NO_SAMPLES, 0, 0
         replay = self._convert(end)
         self.replayed = len(replay)
         self._drift, self._last_fix = 0.0, ((self._since + end) / 2, plan.center)
@@ -255,9 +260,18 @@ class SelfTuner(Tuner):
         samples, self._converted = self._history.read(self._converted, end), end
         if self._dc:
             samples = samples - np.complex64(self._dc)
-        return self._resampler.push(
+        tuned = self._resampler.push(
             samples if self._plan.skims else self._channeliser.push(samples)
         )
+        self._recent = np.concatenate([self._recent, tuned[-COMPARED:]])[-COMPARED:]
+        return tuned
+
+    def _holds_still(self) -> bool:
+        """Whether the signal is as it was at the last estimate, so that this one may be skipped."""
+        self._skips_left -= 1
+        if self._skips_left < 0 or len(self._reference) < COMPARED:
+            return False
+        return not ChangeDetector(self._reference).first_change(self._recent)
 
     def _search(self, now: int, began: int) -> None:
         """Ask the detector about a faint rise, and start a segment if it is a signal."""
@@ -303,6 +317,9 @@ class SelfTuner(Tuner):
         self._wait = int(
             np.clip(self._wait * (0.5 if moved > DRIFTING else 2), least, 4 * self._window)
         )
+        is_still = not moved and self._wait == 4 * self._window and not plan.is_faint
+        self._skips = min(2 * self._skips + 1, MOST_SKIPPED) * is_still
+        self._reference, self._skips_left = self._recent, self._skips
         # The estimate is of the window's middle and must serve until the next, so a drift is led.
         middle, (then, was) = (first + now) / 2, self._last_fix
         if middle - then >= self._window and plan.kind is Kind.SYMBOLS:

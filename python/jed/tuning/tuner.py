@@ -55,16 +55,21 @@ class Measurement:
             return self
         if label == "MSK" and not clock.is_locked:
             clock = clocks["fsk"]
+        is_faint = self.snr_db is not None and self.snr_db < BEATS_UNDER_DB
         if not clock.is_locked:
             # Near the noise, the tuner's line may well be the beat of two of FSK's tones.
-            if traits(label).receiver == "fsk" and (self.snr_db or np.inf) < BEATS_UNDER_DB:
+            if traits(label).receiver == "fsk" and is_faint:
                 return replace(self, symbol_rate=None)
             is_too_fast = (self.symbol_rate or 0) > clock.fastest * self.tuned_rate
             return replace(self, symbol_rate=None) if is_too_fast else self
         # The tuner's is from more samples, and so finer, but may be of a harmonic.
         rate = clock.rate * self.tuned_rate
-        is_same = abs((self.symbol_rate or 0) / rate - 1) < RATE_TOLERANCE
-        return self if is_same else replace(self, symbol_rate=rate)
+        ratio = (self.symbol_rate or 0) / rate
+        # Near the noise, the hump of a short look's square passes for a pair of lines.
+        is_doubtful = ratio and is_faint and traits(label).receiver in ("msk", "oqpsk")
+        is_octave = min(abs(ratio / each - 1) for each in (0.5, 2)) < RATE_TOLERANCE
+        is_kept = abs(ratio - 1) < RATE_TOLERANCE or (is_doubtful and not is_octave)
+        return self if is_kept else replace(self, symbol_rate=rate)
 
 
 class Tuner:

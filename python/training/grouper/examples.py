@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from ...classification.dwells import Dweller, outcome
+from ...classification.dwells import take_dwells
 from ...classification.observation import Classifier
+from ...classification.schedule import Schedule, outcome
 from ...detection.boxes import Box
 from ...detection.cues import ENVELOPE_CUES, Cues
 from ...detection.detector import DOUBT, Detector
 from ...detection.grouping import Array, Grouper, Verdict, cue_rows
 from ...detection.tracks import Track, extend
+from ...detection.window import Window
 from ...dsp.history import History
 from ...dsp.periodogram import wrapped
 from ...modulations import CARRIER
@@ -176,7 +177,7 @@ def _shares(box: Box, truth: scenes.Box) -> tuple[float, float]:
 
 def box_examples(scene: scenes.Scene, pupil: Grouper | None) -> list[Example]:
     teacher = Teacher(scene, pupil)
-    Detector(judge=teacher).detect(scene.iq)
+    Detector(judge=teacher).detect(Window(scene.iq))
     return teacher.examples
 
 
@@ -186,9 +187,9 @@ def outcome_examples(
     """For each track: what it was classified as, its kind, its log odds, and the truth."""
     history, tracks, whole = History(), list[Track](), range(len(scene.iq))
     history.append(scene.iq)
-    extend(tracks, Detector(judge=grouper).detect(scene.iq), 0, whole, len(whole))
-    with ThreadPoolExecutor(1) as workers:
-        Dweller(history, classifier, workers).classify(tracks, len(whole) + 1)
+    extend(tracks, Detector(judge=grouper).detect(Window(scene.iq)), 0, whole, len(whole))
+    take = partial(take_dwells, history=history, classifier=classifier)
+    Schedule(history, take).classify(tracks, len(whole) + 1)
     teacher, examples = Teacher(scene), []
     for track in tracks:
         is_spur = outcome(track)[0] == CARRIER and teacher.is_whole_spur(track.box)

@@ -16,9 +16,9 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from ...blas import one_blas_thread
-from ...classification.dwells import OUTCOMES
 from ...classification.naming import Naming
 from ...classification.observation import Classifier
+from ...classification.schedule import OUTCOMES
 from ...detection.cues import ENVELOPE_CUES
 from ...detection.grouping import MOST_RIVALS, Grouper
 from ...errors import SettingError, check_count, check_range
