@@ -60,6 +60,13 @@ SECTIONS = {
         "scan.py noise --count 60 --baseline",
         "scan.py recordings --folder {recordings}",
     ],
+    "inspecting": [
+        f"inspecting.py payloads --count 100 {SEED}",
+        f"inspecting.py errors --count 10 {SEED}",
+        f"inspecting.py locks --count 100 {SEED}",
+        f"inspecting.py parameters --count 60 {SEED}",
+        "inspecting.py air --folder {air}",
+    ],
     "tracking": [f"spatial.py tracking --count 12 {SEED}"],
     "relays": [f"spatial.py relays {SEED}"],
     "transfer": ["gr_jed study --only transfer --output transfer"],

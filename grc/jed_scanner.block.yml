@@ -21,6 +21,16 @@ parameters:
   dtype: string
   default: general
   hide: ${ 'part' if model == 'general' else 'none' }
+- id: samples
+  label: Send Samples
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if samples else 'part' }
+- id: bits
+  label: Send Bits
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if bits else 'part' }
 
 inputs:
 - domain: stream
@@ -36,6 +46,14 @@ outputs:
 - domain: message
   id: signals
   optional: true
+- domain: message
+  id: samples
+  optional: true
+  hide: ${ not samples }
+- domain: message
+  id: bits
+  optional: true
+  hide: ${ not bits }
 
 asserts:
 - ${ sample_rate > 0 }
@@ -43,7 +61,7 @@ asserts:
 
 templates:
   imports: from gnuradio import jed
-  make: jed.scanner(${sample_rate}, sensitivity=${sensitivity}, labels=${labels}, model=${model})
+  make: jed.scanner(${sample_rate}, sensitivity=${sensitivity}, labels=${labels}, model=${model}, samples=${samples}, bits=${bits})
   callbacks:
   # Companion would rewrite a keyword that is also the name of a variable.
   - "update(**{'sample_rate': ${sample_rate}, 'sensitivity': ${sensitivity}, 'labels': ${labels}})"
@@ -53,6 +71,8 @@ documentation: |-
   Finds every signal in the stream, cuts it out and names it.
 
   A signal is sent on "starts" as soon as it has a name, and again if that changes. It is sent whole on "signals" once it has ended. Each message is a dict of start, count, label, confidence, center, bandwidth, snr_db, symbol_rate, time and frequency.
+
+  Send Samples adds a port with each signal's channelised samples as PDUs, and Send Bits one with each packet's bits, one in each byte. Their metadata is that dict.
 
   Sensitivity runs from -5 to 5. Higher finds weaker signals, and more that are false. Model is "general" or the path of one that you have trained from it.
 

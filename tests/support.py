@@ -11,6 +11,7 @@ import pytest
 from gnuradio import blocks, gr, jed
 
 ROOT = Path(__file__).parent.parent
+BLOCKS = Path(sys.prefix) / "share/gnuradio/grc/blocks"
 SHARED = ROOT.parent / "shared"
 LABELS = ["BPSK", "QPSK", "8PSK", "16QAM", "64QAM"]
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs other people's recordings")

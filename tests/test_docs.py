@@ -32,6 +32,7 @@ def fenced(language):
         "recordings.names",
         "training.data",
         "pipeline",
+        "inspection.inspector",
         "spatial.metrics",
     ],
 )

@@ -1,6 +1,5 @@
 """Compiles each example with grcc, and runs it."""
 
-import os
 import re
 import socket
 import subprocess
@@ -9,30 +8,12 @@ import threading
 from collections import Counter
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 import pytest
 import soundfile
 import yaml
 from gnuradio.jed.model import SHIPPED
 from support import ROOT, SHARED, burst, needs_shared, scene
-
-BLOCKS = Path(sys.prefix) / "share/gnuradio/grc/blocks"
-
-
-@pytest.fixture
-def environment(tmp_path):
-    extra = {"GRC_BLOCKS_PATH": str(BLOCKS), "QT_QPA_PLATFORM": "offscreen", "HOME": str(tmp_path)}
-    return {**os.environ, **extra, "PYTHONUNBUFFERED": "1"}
-
-
-@pytest.fixture
-def grcc(tmp_path, environment):
-    def compile_(path):
-        command = [sys.executable, "/usr/bin/grcc", "-o", tmp_path, ROOT / "examples" / path]
-        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
-
-    return compile_
 
 
 @pytest.fixture
@@ -251,3 +232,9 @@ graph.run()
     # The paper model is tuned to 2 samples a symbol, so 2000 of them are 4000 of the file's.
     counts = [int(count) for count in re.findall(r"count \. (\d+)", output)]
     assert counts == pytest.approx([4000, 4000, 1000], rel=0.03)
+
+
+def test_the_bits_example_prints_every_digital_signals_packets(compiled, environment):
+    output = output_of(environment, compiled("bits_of_every_signal"))
+    assert {"QPSK", "16QAM", "OOK", "MSK", "FSK"} <= set(re.findall(r"\(label \. (\w+)\)", output))
+    assert "(coding . Manchester)" in output

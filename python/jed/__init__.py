@@ -19,6 +19,8 @@ _HOMES = {
     "scan": "pipeline",
     "Scanner": "pipeline",
     "Signal": "signal",
+    "inspect": "inspection.inspector",
+    "Inspection": "inspection.result",
     "Emission": "synthesis.scenes",
     "Receiver": "synthesis.scenes",
     "compose": "synthesis.scenes",

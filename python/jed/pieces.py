@@ -15,7 +15,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .anchor import Anchor
+from .consumer import Wrapper
 from .detection.windows import LONGEST_HOLD, Pace
 from .pipeline import Scanner
 from .recordings import Source
@@ -68,24 +68,13 @@ def memo_of(piece: Piece, recording: Source, scanner: Scanner) -> Memo:
     }
 
 
-class HelpedScanner:
+class HelpedScanner(Wrapper[Signal]):
     """Gives a scanner each piece's memo just before the piece's samples."""
 
     def __init__(self, scanner: Scanner, pieces: list[Piece], memos: Iterable[Memo]) -> None:
+        super().__init__(scanner)
         self._scanner, self._pieces, self._memos = scanner, pieces[::-1], iter(memos)
         self._recent: list[Memo] = []
-
-    @property
-    def position(self) -> int:
-        return self._scanner.position
-
-    @property
-    def anchor(self) -> Anchor:
-        return self._scanner.anchor
-
-    @anchor.setter
-    def anchor(self, anchor: Anchor) -> None:
-        self._scanner.anchor = anchor
 
     def push(self, samples: ArrayLike) -> list[Signal]:
         while self._pieces and self._pieces[-1].first_sample <= self.position:
@@ -94,9 +83,3 @@ class HelpedScanner:
             self._recent = [next(self._memos), *self._recent[:1]]
             self._scanner.memo = ChainMap(*self._recent)
         return self._scanner.push(samples)
-
-    def reset(self, skipped: int = 0) -> list[Signal]:
-        return self._scanner.reset(skipped)
-
-    def finish(self) -> list[Signal]:
-        return self._scanner.finish()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal
 
@@ -61,9 +63,28 @@ class Decision(Burst, _Ended):
     """
 
 
-def to_json(fields: dict[str, Any]) -> str:
+def plain(signal: Signal) -> Signal:
+    """Without what a Burst or a Decision adds."""
+    return Signal(**{each.name: getattr(signal, each.name) for each in fields(Signal)})
+
+
+def continued(earlier: Iterable[Signal], signal: Signal) -> Signal | None:
+    """The one of some signals so far that this is a later view of, if any."""
+
+    def apart(other: Signal) -> float:
+        here, there = (s.center if s.frequency is None else s.frequency for s in (signal, other))
+        reach = ((signal.bandwidth or math.inf) + (other.bandwidth or math.inf)) / 2
+        # Its start may move back, to a carrier that came on before it.
+        is_in_time = signal.start <= other.start < signal.start + signal.count
+        return abs((here or 0) - (there or 0)) / reach if is_in_time else 1
+
+    best = min(earlier, key=apart, default=None)
+    return best if best is not None and apart(best) < 1 else None
+
+
+def to_json(values: dict[str, Any]) -> str:
     """One line, with times as ISO 8601."""
-    return json.dumps(fields, default=iso_time)
+    return json.dumps(values, default=iso_time)
 
 
 def iso_time(time: datetime, precision: str = "microseconds") -> str:

@@ -6,12 +6,16 @@ import math
 from dataclasses import fields
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pmt
 
 from ..anchor import Anchor
 from ..signal import Decision, Signal
+
+if TYPE_CHECKING:
+    from ..excerpts import Excerpt
 
 DECISION_TAG = pmt.intern("jed_decision")
 
@@ -49,6 +53,16 @@ def signal_to_pmt(signal: Signal) -> Any:
     """A dict of the fields, as for a decision."""
     value = pmt.to_pmt(vars(signal) | {"time": None})
     return pmt.dict_add(value, _KEYS["time"], time_to_pmt(signal.time)) if signal.time else value
+
+
+def pdu_of(excerpt: Excerpt, values: np.ndarray, **more: Any) -> Any:
+    """A PDU of samples or bits, with the signal's fields and the piece's place as its metadata."""
+    own = {"piece": excerpt.number, "last": excerpt.is_last, "first_sample": excerpt.first}
+    metadata = signal_to_pmt(excerpt.signal)
+    for name, value in (own | more).items():
+        metadata = pmt.dict_add(metadata, pmt.intern(name), pmt.to_pmt(value))
+    vector = pmt.init_u8vector if values.dtype == np.uint8 else pmt.init_c32vector
+    return pmt.cons(metadata, vector(len(values), values.tolist()))
 
 
 def time_to_pmt(time: datetime) -> Any:

@@ -12,6 +12,9 @@ import numpy as np
 import pmt
 
 from ..anchor import Anchor
+from ..cutter import Cutting
+from ..excerpts import Excerpt
+from ..inspection.inspector import Inspector
 from ..model import DEFAULT_MODEL, Model, Samples
 from ..pipeline import Scanner
 from ..reports.table import Table
@@ -19,9 +22,10 @@ from ..rules import Rule
 from ..signal import Signal
 from .base import Block, updated
 from .cuts import RESET_TAGS, at_given_rate, cuts_in
-from .messages import anchor_after, signal_to_pmt
+from .messages import anchor_after, pdu_of, signal_to_pmt
 
 SIGNALS_PORT, STARTS_PORT, RESET_PORT = map(pmt.intern, ("signals", "starts", "reset"))
+SAMPLES_PORT, BITS_PORT = map(pmt.intern, ("samples", "bits"))
 END_WAIT_S = 1.0
 LISTED = 14
 CHANGEABLE = ("sample_rate", "sensitivity", "model", "rule", "labels", "detector")
@@ -37,6 +41,8 @@ class scanner(Block):
 
     Args:
         sample_rate, sensitivity, model, rule, labels, detector: as for `scan`.
+        samples: send each signal's channelised samples as PDUs, on the port `samples`.
+        bits: send each packet's bits as a PDU, on the port `bits`.
         on_signal: called with each whole Signal, on the block's thread.
     """
 
@@ -49,6 +55,8 @@ class scanner(Block):
         rule: Rule | str | None = None,
         labels: Iterable[str] | str | None = None,
         detector: str | PathLike[str] | None = None,
+        samples: bool = False,
+        bits: bool = False,
         on_signal: Callable[[Signal], object] | None = None,
     ) -> None:
         super().__init__("jed_scanner", [np.complex64], [])
@@ -61,11 +69,11 @@ class scanner(Block):
             "may_lag": True,
         }
         self._settings = updated(settings, {"labels": labels}, CHANGEABLE)
-        self._on_signal = on_signal
+        self._on_signal, self._sends_samples, self._sends_bits = on_signal, samples, bits
         self._asked: deque[str] = deque()
         self._left_unread = 0
         self.begin_stream()
-        for port in (SIGNALS_PORT, STARTS_PORT):
+        for port in (SIGNALS_PORT, STARTS_PORT, SAMPLES_PORT, BITS_PORT):
             self.message_port_register_out(port)
         self.message_port_register_in(RESET_PORT)
         self.set_msg_handler(RESET_PORT, self.reset)
@@ -94,7 +102,7 @@ class scanner(Block):
     def begin_stream(self) -> None:
         self._anchor, self._ended = Anchor(), deque[Signal](maxlen=LISTED)
         self._reported_to = 0
-        self._scanner = Scanner(**self._settings, on_start=self._announce)
+        self._make_scanner(0)
 
     def step(self, input_items: list[Samples], output_items: list[Any]) -> int:
         # The newest sample is left unread, so that there is a call once the input has ended. By
@@ -137,11 +145,28 @@ class scanner(Block):
 
     def _start_afresh(self, cause: str) -> None:
         self.report_pending()
-        position = self._scanner.position
-        self._scanner = Scanner(**self._settings, first_sample=position, on_start=self._announce)
+        self._make_scanner(self._scanner.position)
         self._set_anchor(
             replace(self._anchor, frequency=None) if cause == "message" else self._anchor
         )
+
+    def _make_scanner(self, first_sample: int) -> None:
+        settings = self._settings
+        scanner = Scanner(**settings, first_sample=first_sample, on_start=self._announce)
+        self._inspector = Inspector(settings["model"], settings["rule"])
+        is_cut = self._sends_samples or self._sends_bits
+        self._scanner = Cutting(scanner, settings["sample_rate"], self._send) if is_cut else scanner
+
+    def _send(self, excerpt: Excerpt) -> None:
+        if self._sends_samples:
+            shift = excerpt.shift * excerpt.stream_rate
+            pdu = pdu_of(excerpt, excerpt.samples, sample_rate=excerpt.rate, shift=shift)
+            self.message_port_pub(SAMPLES_PORT, pdu)
+        if self._sends_bits:
+            found = self._inspector(excerpt)
+            for packet in found.packets:
+                own = {"first_sample": packet.start, "coding": found.parameters["coding"]}
+                self.message_port_pub(BITS_PORT, pdu_of(excerpt, packet.bits, **own))
 
     def _set_anchor(self, anchor: Anchor) -> None:
         self._anchor = anchor

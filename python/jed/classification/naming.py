@@ -29,7 +29,7 @@ SURE_FAMILY = 0.85
 class Naming:
     def __init__(self, model: Metadata, labels: Iterable[str] | str | None = None) -> None:
         self._model = model
-        allowed = model.labels if labels is None else _candidates(model.labels, labels)
+        allowed = model.labels if labels is None else candidates(model.labels, labels)
         self._names = np.array([each if each in allowed else UNKNOWN for each in model.labels])
         odds = [1 if each in (*allowed, NOISE) else EXCLUDED_ODDS for each in model.labels]
         is_on_air = model.self_tuning and NOISE in model.labels
@@ -103,7 +103,7 @@ def _without(probabilities: NDArray[np.float32], dropped: NDArray[np.bool_]) -> 
     return shares + max(1 - shares.sum(), 0) / len(shares)
 
 
-def _candidates(known: tuple[str, ...], labels: Iterable[str] | str) -> list[str]:
+def candidates(known: tuple[str, ...], labels: Iterable[str] | str) -> list[str]:
     spellings = {label.lower(): label for label in known}
     words = labels.replace(",", " ").split() if isinstance(labels, str) else list(labels)
     for word in words or [""]:

@@ -43,11 +43,16 @@ def png_path(text: str) -> Path:
     return Path(text)
 
 
-def add_tuning_options(parser: ArgumentParser) -> None:
+def add_hints(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--center", type=number, metavar="HZ", help="from the stream's middle, or audio frequency")
     add("--bandwidth", type=number, metavar="HZ", help="the width with 99%% of the signal's power")
     add("--symbol-rate", type=number, metavar="HZ", help="nominal; may be up to 2%% off")
+
+
+def add_tuning_options(parser: ArgumentParser) -> None:
+    add_hints(parser)
+    add = parser.add_argument
     add(
         "--no-hold",
         action="store_true",
@@ -99,19 +104,19 @@ def make_scanner(
 
     names = "sensitivity", "detector", "model", "rule", "labels"
     settings: dict[str, Any] = {name: getattr(options, name) for name in names}
-    return Scanner(sample_rate, may_lag=may_lag, **settings, **more)
+    return Scanner(sample_rate, may_lag=may_lag, **settings | more)
 
 
-def add_classifier_options(parser: ArgumentParser) -> None:
+def add_classifier_options(
+    parser: ArgumentParser, labels: str = "the candidates, such as BPSK,QPSK; all else is unknown"
+) -> None:
     parser.add_argument(
         "--model",
         default="general",
         metavar="NAME|PATH",
         help="general (default), nuisance, paper or a file",
     )
-    parser.add_argument(
-        "--labels", metavar="A,B", help="the candidates, such as BPSK,QPSK; all else is unknown"
-    )
+    parser.add_argument("--labels", metavar="A,B", help=labels)
     parser.add_argument(
         "--rule",
         help="when to stop: optimal:COST (the default; 0.0001 to 0.5, lower waits longer), "

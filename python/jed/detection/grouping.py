@@ -112,7 +112,7 @@ def group(
 ) -> list[Detection]:
     """Those whose log odds are over `least`, until there are `enough`."""
     seeds, found = sorted(seeds, key=lambda each: -each.rank), list[Detection]()
-    unexplained, judged = _Unexplained(seeds), set[Box]()
+    unexplained, judged, their_rivals = _Unexplained(seeds), set[Box](), list[list[int]]()
     for at, seed in enumerate(seeds):
         if not unexplained.is_left[at] or (box := fit(seed)) in judged:
             continue
@@ -123,14 +123,19 @@ def group(
             whole = rivals[verdict.part_of]
             found[whole] = replace(found[whole], box=found[whole].box.joined(box))
         elif verdict.log_odds > least:
-            found.append(Detection(box, verdict.log_odds, not rivals))
+            found.append(Detection(box, verdict.log_odds))
+            their_rivals.append(rivals)
         unexplained.explain(box, verdict.part_of is not None or verdict.log_odds > 0)
         if enough(found):
             break
-    return _without_repeats(found)
+    is_kept = _without_repeats(found)
+    # A rival that is dropped was only another drawing of the same signal.
+    is_alone = [not is_kept[each].any() for each in their_rivals]
+    alone = (replace(each, is_alone=own) for each, own in zip(found, is_alone, strict=True))
+    return list(compress(alone, is_kept))
 
 
-def _without_repeats(found: list[Detection]) -> list[Detection]:
+def _without_repeats(found: list[Detection]) -> NDArray[np.bool_]:
     """Non-maximum suppression, since a box that has taken in parts may now cover another."""
     rows = [
         (b.start, b.end, b.center, b.width, b.power, each.log_odds, b.snr > RAISED * b.rise)
@@ -139,7 +144,7 @@ def _without_repeats(found: list[Detection]) -> list[Detection]:
     ]
     table = np.array(rows, float).reshape(-1, 7)
     by_area = np.argsort((table[:, 1] - table[:, 0]) * table[:, 3], kind="stable")
-    return list(compress(found, _kept(table, by_area)))
+    return _kept(table, by_area)
 
 
 @kernel

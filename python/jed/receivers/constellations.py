@@ -22,42 +22,42 @@ OUTLIERS = 0.002  # the share of symbols that a click or a burst's edge may put 
 Points = NDArray[np.complex128]
 
 
-def _grid(columns: int, rows: int, cut_corner: int = 0) -> Points:
+def grid(columns: int, rows: int, cut_corner: int = 0) -> Points:
     i, q = np.meshgrid(np.arange(1 - columns, columns, 2), np.arange(1 - rows, rows, 2))
     is_kept = (abs(i) < columns - 2 * cut_corner) | (abs(q) < rows - 2 * cut_corner)
-    return _unit_power((i + 1j * q)[is_kept])
+    return unit_points((i + 1j * q)[is_kept])
 
 
-def _rings(*counts_and_radii: tuple[int, float]) -> Points:
-    rings = [r * np.exp(2j * np.pi * np.arange(count) / count) for count, r in counts_and_radii]
-    return _unit_power(np.concatenate(rings))
+def rings(*counts_and_radii: tuple[int, float]) -> Points:
+    circles = [r * np.exp(2j * np.pi * np.arange(count) / count) for count, r in counts_and_radii]
+    return unit_points(np.concatenate(circles))
 
 
-def _unit_power(points: Points) -> Points:
+def unit_points(points: Points) -> Points:
     return points / np.sqrt(np.mean(np.abs(points) ** 2))
 
 
 _QAM = {
-    "16QAM": _grid(4, 4),
-    "32QAM": _grid(6, 6, 1),
-    "64QAM": _grid(8, 8),
-    "128QAM": _grid(12, 12, 2),
-    "256QAM": _grid(16, 16),
+    "16QAM": grid(4, 4),
+    "32QAM": grid(6, 6, 1),
+    "64QAM": grid(8, 8),
+    "128QAM": grid(12, 12, 2),
+    "256QAM": grid(16, 16),
 }
 BY_SYMMETRY = {
-    2: {"BPSK": _grid(2, 1), "4ASK": _grid(4, 1), "8ASK": _grid(8, 1), "8x4QAM": _grid(8, 4)},
-    4: {"QPSK": _grid(2, 2), **_QAM},
-    8: {"8PSK": _rings((8, 1))},
+    2: {"BPSK": grid(2, 1), "4ASK": grid(4, 1), "8ASK": grid(8, 1), "8x4QAM": grid(8, 4)},
+    4: {"QPSK": grid(2, 2), **_QAM},
+    8: {"8PSK": rings((8, 1))},
 }
 """By the power of the symbols that shows their carrier."""
 BY_RINGS = {
-    "PSK": _rings((1, 1)),
+    "PSK": rings((1, 1)),
     **_QAM,
-    "16APSK": _rings((4, 1), (12, 2.75)),
-    "32APSK": _rings((4, 1), (12, 2.7), (16, 4.8)),
-    "4+12+20+28APSK": _rings((4, 1), (12, 2.4), (20, 4.3), (28, 7)),
-    "8+16+20+20APSK": _rings((8, 1), (16, 2.2), (20, 3.6), (20, 5.2)),
-    "16+16+16+16APSK": _rings((16, 1), (16, 1.88), (16, 2.72), (16, 3.95)),
+    "16APSK": rings((4, 1), (12, 2.75)),
+    "32APSK": rings((4, 1), (12, 2.7), (16, 4.8)),
+    "4+12+20+28APSK": rings((4, 1), (12, 2.4), (20, 4.3), (28, 7)),
+    "8+16+20+20APSK": rings((8, 1), (16, 2.2), (20, 3.6), (20, 5.2)),
+    "16+16+16+16APSK": rings((16, 1), (16, 1.88), (16, 2.72), (16, 3.95)),
 }
 """Those that are also scored by amplitude alone, which needs no carrier."""
 

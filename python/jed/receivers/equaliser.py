@@ -21,7 +21,7 @@ def equalise(halves: Samples) -> tuple[Samples, float]:
     Also returns the power of the correction. One that chance would explain is not made.
     """
     count = MANY_TAPS if len(halves) > 2 * LONG_ENOUGH else FEW_TAPS
-    rows, identity = _windows(halves, count), np.eye(count, dtype=np.complex64)
+    rows, identity = windows(halves, count), np.eye(count, dtype=np.complex64)
     plain, recent = halves[: 2 * len(rows) : 2], rows[-LONGEST_FIT:]
     adjoint = recent.conj().T / np.float32(len(recent))
     inverse = np.linalg.inv(adjoint @ recent + RIDGE * identity)
@@ -49,7 +49,7 @@ def unit_power(samples: Samples) -> Samples:
 
 
 @kernel
-def _windows(halves: Samples, taps: int) -> Samples:
+def windows(halves: Samples, taps: int) -> Samples:
     rows = np.zeros((len(halves) // 2, taps), np.complex64)
     for symbol in range(len(rows)):
         first = 2 * symbol - taps // 2

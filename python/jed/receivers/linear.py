@@ -45,15 +45,53 @@ class LinearReception:
     ring_likelihoods: Floats
 
 
-def receive_linear(signal: Baseband) -> LinearReception:
+@dataclass(frozen=True)
+class Timing:
+    clock: Clock
+    noise_share: float
+    center: float
+    """The frequency that was taken out."""
+    filtered: Samples
+    """Through the matched filter."""
+    times: Doubles
+    halves: Samples
+    """Its values at those times, on time and between symbols in turn."""
+
+
+def synchronise(signal: Baseband) -> Timing:
     beat = power_of(signal.levelled)
     beat -= beat.sum() / len(beat)
     clock = _find_clock(beat, signal.size)
-    bins, noise_share = _matched(signal.bins, signal.center, clock.rate, signal.floor * CELLS)
-    filtered = fft.ifft(bins, overwrite_x=True)
-    wrapped = np.concatenate([filtered[-TAPS // 2 :], filtered, filtered[: TAPS // 2 + 1]])
-    positions = (clock.ticks(beat, per_symbol=2) + 1) * 2.0**FRACTION_BITS
-    halves = _at_steady_gain(interpolate(wrapped, positions.astype(np.int64)))
+    (filtered, noise_share), times = matched(signal, clock.rate), clock.ticks(beat, per_symbol=2)
+    halves = _at_steady_gain(sampled(filtered, times))
+    return Timing(clock, noise_share, _shift(signal), filtered, times, halves)
+
+
+def matched(signal: Baseband, rate: float) -> tuple[Samples, float]:
+    """Centred and through the matched filter, and the noise's share of what is left."""
+    bins, noise_share = _matched(signal.bins, signal.center, rate, signal.floor * CELLS)
+    return fft.ifft(bins, overwrite_x=True), noise_share
+
+
+def sampled(samples: Samples, times: Doubles) -> Samples:
+    wrapped = np.concatenate([samples[-TAPS // 2 :], samples, samples[: TAPS // 2 + 1]])
+    return interpolate(wrapped, ((times + 1) * 2.0**FRACTION_BITS).astype(np.int64))
+
+
+def follow_carrier(line: Samples, zone: Doubles = _ANYWHERE, hop: int = 1) -> tuple[Doubles, float]:
+    """The phase of the strongest line at each sample, in cycles, and its score.
+
+    There are `hop` samples for each symbol.
+    """
+    tracks = track_lines(line[None], tuple(hop * each for each in BLOCK_SYMBOLS), zone, 2)
+    best = max(tracks, key=lambda each: each.evidence[0, 0])
+    times, cycles = _carrier_phase(line, best, 0, hop)
+    return np.interp(np.arange(len(line)), times, cycles), float(best.scores[0, 0])
+
+
+def receive_linear(signal: Baseband) -> LinearReception:
+    timing = synchronise(signal)
+    clock, noise_share, halves = timing.clock, timing.noise_share, timing.halves
     equalised, correction = equalise(halves)
     powers = _powers(equalised)
     carriers = track_lines(powers, BLOCK_SYMBOLS, _ANYWHERE, 2)
@@ -136,11 +174,20 @@ def _powers(symbols: Samples) -> Samples:
     return rows
 
 
+def _shift(signal: Baseband) -> float:
+    return round(signal.center * signal.size) / signal.size
+
+
+def _carrier_phase(
+    line: Samples, tracks: Tracks, row: int, hop: int = 1
+) -> tuple[Doubles, Doubles]:
+    blocks = min(LOOP_SNR / (tracks.scores[row, 0] + 1e-9), 2)
+    window = float(max(tracks.block * blocks, hop * SHORTEST_WINDOW))
+    return follow_phase(line, tracks.frequencies[row, 0], hop * CARRIER_GROUP, window)
+
+
 def _without_carrier(symbols: Samples, line: Samples, tracks: Tracks, row: int) -> Samples:
-    window = tracks.block * min(LOOP_SNR / (tracks.scores[row, 0] + 1e-9), 2)
-    _, cycles = follow_phase(
-        line, tracks.frequencies[row, 0], CARRIER_GROUP, max(window, SHORTEST_WINDOW)
-    )
+    _, cycles = _carrier_phase(line, tracks, row)
     # The fourth power of a square grid is negative.
     return _derotated(symbols, (cycles + 0.5 * (POWERS[row] == 4)) / POWERS[row])
 

@@ -63,6 +63,7 @@ class Spectrogram:
         sample_rate: float | None,
         is_real: bool,
         title: str,
+        numbered: bool = False,
     ) -> None:
         rate = sample_rate or 1.0
         figure = Figure(figsize=(12, 6), layout="constrained")
@@ -90,7 +91,7 @@ class Spectrogram:
         axes.set_ylabel("frequency" if sample_rate else "cycles a sample")
         if sample_rate:
             axes.yaxis.set_major_formatter(EngFormatter("Hz"))
-        self._draw_bursts(axes, bursts, rate)
+        self._draw_bursts(axes, bursts, rate, numbered)
         figure.suptitle(title, parse_math=False)
         figure.savefig(file, format="png", dpi=110)
 
@@ -112,14 +113,15 @@ class Spectrogram:
         strip.set_ylabel("decisions", rotation=0, ha="right", va="center")
         strip.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=10, frameon=False, fontsize=9)
 
-    def _draw_bursts(self, axes: Axes, bursts: Sequence[Burst | Signal], rate: float) -> None:
+    def _draw_bursts(
+        self, axes: Axes, bursts: Sequence[Burst | Signal], rate: float, numbered: bool
+    ) -> None:
         bottom, top = axes.get_ylim()
         outline = [patheffects.withStroke(linewidth=2.5, foreground="black")]
         taken: list[tuple[float, float, float]] = []
         # The largest are labelled first, and the unknown last.
-        for burst in sorted(
-            bursts, key=lambda b: (b.label == UNKNOWN, -b.count * (b.bandwidth or 1))
-        ):
+        ranks = [(each.label == UNKNOWN, -each.count * (each.bandwidth or 1)) for each in bursts]
+        for at, burst in sorted(enumerate(bursts), key=lambda each: ranks[each[0]]):
             height = max(burst.bandwidth or top - bottom, (top - bottom) / 60)
             low = bottom if burst.center is None else burst.center - height / 2
             corner = burst.start / rate, low
@@ -127,6 +129,7 @@ class Spectrogram:
             level = min(low + height, bottom + 0.94 * (top - bottom))
             left = (burst.start - self._first) / self._count * LETTERS_ACROSS
             name = f"{burst.family}?" if burst.label == UNKNOWN and burst.family else burst.label
+            name = f"{at + 1} " * numbered + name
             right, line = left + len(name) + 1, level / (top - bottom) * LINES_UP
             if not any(a < right and left < b and abs(line - c) < 1 for a, b, c in taken):
                 taken.append((left, right, line))

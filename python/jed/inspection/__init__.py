@@ -1,0 +1,1 @@
+"""From a signal's name to its parameters and its bits."""
