@@ -12,6 +12,7 @@ dependencies:
   - pysoundfile
   - h5py
   - matplotlib-base
+  - orjson
   - pyyaml
   - threadpoolctl
   - tqdm

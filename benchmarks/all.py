@@ -67,6 +67,10 @@ SECTIONS = {
         f"inspecting.py parameters --count 60 {SEED}",
         "inspecting.py air --folder {air}",
     ],
+    "monitoring": [
+        *(f"monitoring.py {job} {SEED}" for job in ("sweep", "log", "display")),
+        "monitoring.py saved --folder {air}",
+    ],
     "tracking": [f"spatial.py tracking --count 12 {SEED}"],
     "relays": [f"spatial.py relays {SEED}"],
     "transfer": ["gr_jed study --only transfer --output transfer"],

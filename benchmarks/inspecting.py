@@ -101,7 +101,7 @@ def errors(options: Any) -> None:
 
 
 def edits(received: np.ndarray, sent: np.ndarray) -> int:
-    """The fewest changes, insertions and deletions that make the bits some stretch of those sent."""
+    """The fewest changes, insertions and deletions that make the bits a stretch of those sent."""
     costs, steps = np.zeros(len(sent) + 1, int), np.arange(len(sent) + 1)
     for bit in received:
         costs = np.minimum(costs + 1, np.r_[costs[0] + 1, costs[:-1] + (sent != bit)])

@@ -5,9 +5,6 @@ Usage: scan_speed.py [MINUTES]. The radio is the tests' SoapySDR driver, which n
 
 from __future__ import annotations
 
-import json
-import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -15,10 +12,11 @@ from pathlib import Path
 
 import bands
 import numpy as np
+import replay
 from gnuradio import jed
 from gnuradio.jed.model import Samples
 from scipy import fft
-from timing import GR_JED, best_rate
+from timing import best_rate
 
 SEED = 2027
 
@@ -30,15 +28,9 @@ def bare_spectrogram(iq: Samples) -> None:
 
 
 def classified_live(iq: Samples, rate: float, seconds: float, folder: Path) -> float:
-    source = Path(__file__).parents[1] / "tests/soapy_replay.cc"
-    build = ["g++", "-shared", "-fPIC", source, "-o", folder / "libjedreplay.so", "-lSoapySDR"]
-    subprocess.run(list(map(str, build)), check=True)
     iq.tofile(folder / "air.cf32")
-    replay = {"SOAPY_SDR_PLUGIN_PATH": str(folder), "JED_REPLAY_FILE": str(folder / "air.cf32")}
-    live = f"live --scan --json --device driver=jedreplay --freq 434M --rate {rate} --heartbeat 1e6"
-    command = [GR_JED, *live.split(), "--duration", str(seconds)]
-    done = subprocess.run(command, env=os.environ | replay, capture_output=True, check=True)
-    heartbeat = json.loads(done.stdout.splitlines()[-1])
+    options = f"--freq 434M --rate {rate} --heartbeat 1e6 --duration {seconds}"
+    heartbeat = replay.live(folder, options)[-1]
     return 1 - heartbeat["dropped"] / heartbeat["samples"]
 
 

@@ -1,6 +1,7 @@
 '[JED]':
 - jed_classifier
 - jed_scanner
+- jed_display
 - jed_scorer
 - jed_signal_source
 - jed_recording_source

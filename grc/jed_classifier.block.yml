@@ -5,15 +5,20 @@ flags: [python]
 parameters:
 - id: model
   label: Model
+  category: Advanced
+  hide: ${ 'part' if model == 'general' else 'none' }
   dtype: enum
   options: [general, nuisance, paper, file]
   option_labels: [general, nuisance, paper, From a file]
 - id: model_file
   label: Model File
+  category: Advanced
   dtype: file_open
   hide: ${ 'none' if model == 'file' else 'all' }
 - id: rule
   label: Stop Rule
+  category: Advanced
+  hide: ${ 'part' if rule is None else 'none' }
   dtype: raw
   default: None
   options:
@@ -96,6 +101,7 @@ parameters:
   hide: part
 - id: label_count
   label: The Model's Labels
+  category: Advanced
   dtype: int
   default: '5'
   hide: ${ 'part' if probabilities == 'True' and model == 'file' else 'all' }
@@ -165,7 +171,7 @@ documentation: |-
 
   The general model needs no hints. To pick one signal, give Center (from the middle of the stream) and Bandwidth; Symbol Rate may be up to 2% off. None and 0 mean not given. Candidate Labels is a list such as ["FSK", "OOK"]; anything else is then unknown.
 
-  The nuisance and paper models know five labels and find nothing themselves: give them Center and Symbol Rate, or a centred stream at 2, 4 or 8 samples a symbol.
+  The Advanced tab has the other models and the paper's stop rules. The nuisance and paper models know five labels and find nothing themselves: give them Center and Symbol Rate, or a centred stream at 2, 4 or 8 samples a symbol.
 
   Stop Rule can be edited: pick one and change its numbers. The model's own is OptimalStop with a cost that favours accuracy; a higher cost, up to 0.5, decides sooner.
 

@@ -18,6 +18,7 @@ parameters:
   hide: ${ 'part' if labels is None else 'none' }
 - id: model
   label: Model
+  category: Advanced
   dtype: string
   default: general
   hide: ${ 'part' if model == 'general' else 'none' }
@@ -31,6 +32,16 @@ parameters:
   dtype: bool
   default: 'False'
   hide: ${ 'none' if bits else 'part' }
+- id: save
+  label: Save to Folder
+  dtype: string
+  default: ''
+  hide: ${ 'none' if save else 'part' }
+- id: only
+  label: Save Only
+  dtype: string
+  default: ''
+  hide: ${ 'none' if only else 'part' if save else 'all' }
 
 inputs:
 - domain: stream
@@ -61,7 +72,7 @@ asserts:
 
 templates:
   imports: from gnuradio import jed
-  make: jed.scanner(${sample_rate}, sensitivity=${sensitivity}, labels=${labels}, model=${model}, samples=${samples}, bits=${bits})
+  make: jed.scanner(${sample_rate}, sensitivity=${sensitivity}, labels=${labels}, model=${model}, samples=${samples}, bits=${bits}, save=${save} or None, only=${only} or None)
   callbacks:
   # Companion would rewrite a keyword that is also the name of a variable.
   - "update(**{'sample_rate': ${sample_rate}, 'sensitivity': ${sensitivity}, 'labels': ${labels}})"
@@ -74,8 +85,10 @@ documentation: |-
 
   Send Samples adds a port with each signal's channelised samples as PDUs, and Send Bits one with each packet's bits, one in each byte. Their metadata is that dict.
 
+  Save to Folder writes each signal as a SigMF recording, of up to 64 MB, until the folder holds 4 GB. Save Only is a list of labels or families, such as OOK,FSK.
+
   Sensitivity runs from -5 to 5. Higher finds weaker signals, and more that are false. Model is "general" or the path of one that you have trained from it.
 
-  For a live list, poll the function "listing" with a Function Probe, as examples/scan_a_band.grc does. If the radio is retuned without a tag, send any message to "reset".
+  To see the signals, connect "starts" and "signals" to a JED Display. For a list, poll the function "listing" with a Function Probe. If the radio is retuned without a tag, send any message to "reset".
 
 file_format: 1

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import BLOCKS, ROOT
@@ -13,7 +14,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 def replay_folder(tmp_path_factory):
     """Holds the SoapySDR driver jedreplay."""
     folder = tmp_path_factory.mktemp("soapy")
-    build = ["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    build = ["g++", "-std=c++17", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
     source, module = ROOT / "tests/soapy_replay.cc", folder / "libjedreplay.so"
     subprocess.run([*build, source, "-o", module, "-lSoapySDR"], check=True)
     return folder
@@ -32,3 +33,29 @@ def grcc(tmp_path, environment):
         return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
 
     return compile_
+
+
+@pytest.fixture
+def live(tmp_path, replay_folder):
+    def start(iq, *arguments, **variables):
+        iq.tofile(tmp_path / "air.cf32")
+        replay = {"SOAPY_SDR_PLUGIN_PATH": replay_folder, "JED_REPLAY_FILE": tmp_path / "air.cf32"}
+        replay |= {f"JED_REPLAY_{name.upper()}": value for name, value in variables.items()}
+        command = [
+            Path(sys.executable).with_name("gr_jed"),
+            "live",
+            "--device",
+            "driver=jedreplay",
+            *["--freq", "433.92M"] * ("--freq" not in arguments),
+            "--rate",
+            "2.4M",
+        ]
+        return subprocess.Popen(
+            [*command, *map(str, arguments)],
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {name: str(value) for name, value in replay.items()},
+        )
+
+    return start

@@ -4,6 +4,8 @@
 // while. After the round JED_REPLAY_RETUNE it is 1 MHz higher, and after JED_REPLAY_STALL silent.
 // Like an RTL-SDR, it takes whole ppm and forgets them when it is tuned. Its rate and frequency are
 // rounded down to multiples of JED_REPLAY_STEP. It says on standard error how it was set.
+// JED_REPLAY_BAND names a list of lines "FREQUENCY PATH". Each of those files is added to the
+// first, wherever its frequency falls in the stream. A retune takes 40 ms to have any effect.
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
 #include <SoapySDR/Registry.hpp>
@@ -14,7 +16,9 @@
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <mutex>
 #include <thread>
+#include <vector>
 
 namespace
 {
@@ -34,6 +38,55 @@ double stepped(double wanted)
     return step > 0 ? step * std::floor(wanted / step) : wanted;
 }
 
+/// Steady signals at their own frequencies.
+class band
+{
+public:
+    band()
+    {
+        std::ifstream list(std::getenv("JED_REPLAY_BAND") ? std::getenv("JED_REPLAY_BAND") : "");
+        std::string path;
+        for (double frequency; list >> frequency >> path;) {
+            std::ifstream file(path, std::ios::binary | std::ios::ate);
+            std::vector<std::complex<float>> samples(file.tellg() / sizeof(std::complex<float>));
+            file.seekg(0).read(reinterpret_cast<char*>(samples.data()), 8 * samples.size());
+            d_signals.push_back({frequency, samples, 1});
+        }
+    }
+
+    void tune(double frequency)
+    {
+        const std::lock_guard lock(d_mutex);
+        d_wanted = frequency;
+        d_settled = clock::now() + std::chrono::milliseconds(40);
+    }
+
+    void add_to(std::complex<float>* out, size_t count, double rate)
+    {
+        const std::lock_guard lock(d_mutex);
+        d_tuned = clock::now() > d_settled ? d_wanted : d_tuned;
+        for (auto& [frequency, samples, phasor] : d_signals) {
+            const double offset = (frequency - d_tuned) / rate;
+            const auto step = std::polar(1.0, 2 * M_PI * offset);
+            for (size_t n = 0; n < count && std::abs(offset) < 0.55; ++n, phasor *= step)
+                out[n] += samples[(d_position + n) % samples.size()] * std::complex<float>(phasor);
+        }
+        d_position += count;
+    }
+
+private:
+    struct signal {
+        double frequency;
+        std::vector<std::complex<float>> samples;
+        std::complex<double> phasor;
+    };
+    std::vector<signal> d_signals;
+    std::mutex d_mutex;
+    double d_wanted = 0, d_tuned = 0;
+    size_t d_position = 0;
+    clock::time_point d_settled;
+};
+
 class replay final : public SoapySDR::Device
 {
 public:
@@ -52,6 +105,7 @@ public:
         std::cerr << "replay: frequency " << std::fixed << (d_frequency = stepped(frequency))
                   << "\n";
         d_ppm = 0;
+        d_band.tune(d_frequency);
     }
     bool hasFrequencyCorrection(int, size_t) const override { return true; }
     void setFrequencyCorrection(int, size_t, double ppm) override { d_ppm = static_cast<int>(ppm); }
@@ -118,6 +172,7 @@ public:
                 d_frequency += 1e6;
             return SOAPY_SDR_OVERFLOW;
         }
+        d_band.add_to(static_cast<std::complex<float>*>(buffers[0]), count, d_rate);
         d_due += std::chrono::nanoseconds(static_cast<long long>(1e9 * count / d_rate));
         std::this_thread::sleep_until(d_due);
         return static_cast<int>(count);
@@ -128,6 +183,7 @@ private:
     double d_rate = 1e6, d_frequency = 0;
     int d_round = 0, d_ppm = 0;
     clock::time_point d_due;
+    band d_band;
 };
 
 const SoapySDR::Registry registration(

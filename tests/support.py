@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import json
 import subprocess
 import sys
 import time
@@ -85,3 +86,8 @@ def scene(length, *bursts, seed=0):
         )
         iq[start : start + count] += made.iq[0] * np.sqrt(100 * made.truth["bandwidth"][0])
     return iq
+
+
+def finished(process):
+    output, errors = process.communicate(timeout=60)
+    return [json.loads(line) for line in output.splitlines()], errors

@@ -51,17 +51,19 @@ graph.set_samp_rate(100_000)
 graph.source.update(modulations="QPSK")
 graph.start()
 graph.show()
-while graph.scorer.decisions < 5:
+while graph.scorer.decisions < 25:
     application.processEvents()
     time.sleep(0.01)
 graph.stop()
 graph.wait()
 application.processEvents()
+graph.display.widget().redraw()
 print([box.text() for box in graph.findChildren(Qt.QLabel)])
 """
     shown = output_of({**environment, "PYTHONPATH": str(tmp_path)}, "-c", script)
     assert "QPSK at 25.0 dB" in shown
     assert re.search(r"QPSK at \d+%, after \d+ samples", shown)
+    assert re.search(r"'QPSK', .*'from [\d,]+ samples'", shown)
 
 
 def test_file_flowgraph_tags_audio(compiled, environment, tmp_path):
@@ -110,6 +112,10 @@ graph.start()
 graph.set_sensitivity(0.5)
 graph.show()
 while "16QAM" not in (text := "".join(box.text() for box in graph.findChildren(Qt.QLabel))):
+    application.processEvents()
+    time.sleep(0.01)
+names = graph.display.widget().waterfall.names
+while "16QAM" not in [each.toPlainText() for each in names if each.isVisible()]:
     application.processEvents()
     time.sleep(0.01)
 graph.stop()

@@ -69,7 +69,7 @@ def test_the_page_stands_alone_and_keeps_a_name_as_text(tmp_path, inspect):
 def test_rtl_433_yields_the_same_bits_from_the_printed_line(tmp_path, inspect, kind):
     seed = next(n for n in range(99) if _suits_rtl_433(payloads.burst(kind, n, count=80), kind))
     sent = payloads.burst(kind, seed, 35, 80)
-    (line,) = re.findall(r"rtl_433 .*", inspect(saved(tmp_path / "it's_250k.cu8", sent.iq))[1])
+    (line,) = re.findall(r"rtl_433 .*", inspect(saved(tmp_path / "it's_OOK_250k.cu8", sent.iq))[1])
     output = subprocess.check_output([*shlex.split(line), "-F", "json"], text=True)
     rows = [f"{int('1' + row, 16):b}"[1:] for row in re.findall(r'"\{\d+\}(\w+)"', output)]
     # It misses the opening of FSK, and takes that of Manchester for zeros.

@@ -5,53 +5,18 @@ import os
 import re
 import select
 import signal
-import subprocess
-import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import takewhile
-from pathlib import Path
 
 import pytest
-from support import burst, scene, wait_until
+from support import burst, finished, scene, wait_until
 
 BURSTS = [
     (200_000, 24_000, "QPSK", 0.2, 20),
     (600_000, 48_000, "FSK", -0.25, 40),
     (900_000, 36_000, "8PSK", 0.1, 30),
 ]
-
-
-@pytest.fixture
-def live(tmp_path, replay_folder):
-    def start(iq, *arguments, **variables):
-        iq.tofile(tmp_path / "air.cf32")
-        replay = {"SOAPY_SDR_PLUGIN_PATH": replay_folder, "JED_REPLAY_FILE": tmp_path / "air.cf32"}
-        replay |= {f"JED_REPLAY_{name.upper()}": value for name, value in variables.items()}
-        command = [
-            Path(sys.executable).with_name("gr_jed"),
-            "live",
-            "--device",
-            "driver=jedreplay",
-            "--freq",
-            "433.92M",
-            "--rate",
-            "2.4M",
-        ]
-        return subprocess.Popen(
-            [*command, *map(str, arguments)],
-            text=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=os.environ | {name: str(value) for name, value in replay.items()},
-        )
-
-    return start
-
-
-def finished(process):
-    output, errors = process.communicate(timeout=60)
-    return [json.loads(line) for line in output.splitlines()], errors
 
 
 def test_one_event_a_burst_through_overflows_and_a_retune_until_the_device_stalls(live):
@@ -76,7 +41,7 @@ def test_a_steady_signal_is_one_event_even_when_the_model_cannot_keep_up(live):
     iq = 0.1 * burst(
         1_000_000, modulations="BPSK", samples_per_symbol=2, snr_db=20, carrier_offset=0.05
     )
-    process = live(iq, "--json", "--rate", "8M", "--duration", "4")
+    process = live(iq, "--json", "--rate", "8M", "--no-hold", "--duration", "4")
     events, errors = finished(process)
     assert [(e["event"], e.get("label")) for e in events] == [
         ("start", "BPSK"),
@@ -171,6 +136,11 @@ def test_sigterm_ends_it_when_nothing_reads_its_output(live):
         ("--setting colour=red", "colour"),
         ("--device rtlsdr", "such as driver=rtlsdr"),
         ("--center 2M", "center must be"),
+        ("--freq 430M:440M", "needs --scan"),
+        ("--freq 430M --freq 440M", "needs --scan"),
+        ("--scan --freq 1.7G:1.8G", "outside its range"),
+        ("--scan --dwell 1", "for a sweep"),
+        ("--only OOK", "needs --save"),
         ("--duration 0", "duration must be"),
     ],
 )

@@ -34,6 +34,7 @@ _HOMES = {
     "signal_source": "blocks.signal_source",
     "recording_source": "blocks.recording_source",
     "scanner": "blocks.scanner",
+    "display": "blocks.display",
     "router": "blocks.router",
     "scorer": "blocks.scorer",
     "run": "blocks.runner",

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from .classification.fusion import BurstPooler
 from .consumer import Consumer, Result, Wrapper
 from .dsp.samples import as_chunk
+from .engine import Engine
 from .excerpts import Channel, Excerpt
 from .model import Samples
 from .signal import Signal, continued, plain
@@ -89,10 +90,7 @@ class Cutter:
 
 
 class Cutting(Wrapper[Result]):
-    """A scanner or an engine that also hands over each signal's excerpts.
-
-    An engine needs a `pooler`, which turns its decisions into signals.
-    """
+    """A scanner or an engine that also hands over each signal's excerpts."""
 
     def __init__(
         self,
@@ -100,10 +98,10 @@ class Cutting(Wrapper[Result]):
         sample_rate: float,
         take: Callable[[Excerpt], object],
         is_wanted: Callable[[Signal], bool] = bool,
-        pooler: BurstPooler | None = None,
     ) -> None:
         super().__init__(inner)
-        self._cutter, self._take, self._pooler = Cutter(sample_rate, is_wanted), take, pooler
+        self._cutter, self._take = Cutter(sample_rate, is_wanted), take
+        self._pooler = BurstPooler(inner.naming, sample_rate) if isinstance(inner, Engine) else None
 
     def push(self, samples: ArrayLike) -> list[Result]:
         chunk, results = as_chunk(samples), []

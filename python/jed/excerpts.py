@@ -14,10 +14,11 @@ from .model import Samples
 from .modulations import traits
 from .signal import Signal
 
-SAMPLES_A_WIDTH, FEWEST_SAMPLES = 4, 1024
+SAMPLES_A_WIDTH, FEWEST_SAMPLES = 6, 8192
 # Pulse decoders such as rtl_433 need this many samples a symbol, and of noise before the first.
-PULSE_SAMPLES, LEAD = 24, 2048
-REACH, PULSE_REACH = 1.5, 3  # the filter's cutoff, in bandwidths and in symbol rates
+# Their filters suit the usual rate, which is kept unless the symbols are very slow.
+PULSE_SAMPLES, LEAD, USUAL_RATE, MOST_PULSE_SAMPLES = 24, 2048, 250e3, 250
+FEWEST_FOR_DC, LONGEST_LEAD = 256, 1 << 19  # samples of the stream
 READ_SAMPLES = 1 << 18
 
 Reader = Callable[[int, int], Samples]
@@ -34,6 +35,8 @@ class Excerpt:
     decimation: int
     shift: float
     stream_rate: float
+    origin: int
+    """The `first` of the signal's first piece."""
     number: int = 0
     """Of this piece of a long signal."""
     is_last: bool = True
@@ -69,21 +72,22 @@ class Channel:
         center, width = (signal.center or 0) / rate, min((signal.bandwidth or rate) / rate, 1)
         is_keyed = signal.family in ("ASK", "FSK")
         symbol_rate = (signal.symbol_rate or width * rate / 2) / rate * is_keyed
-        own_rate = max(SAMPLES_A_WIDTH * width, PULSE_SAMPLES * symbol_rate)
+        usual = min(USUAL_RATE / rate, MOST_PULSE_SAMPLES * symbol_rate) * (rate != 1)
+        own_rate = max(SAMPLES_A_WIDTH * width, PULSE_SAMPLES * symbol_rate, usual)
         self.decimation = max(min(int(1 / own_rate), signal.count // FEWEST_SAMPLES), 1)
         # A carrier at 0 Hz would be taken for a receiver's DC spike.
         has_carrier = traits(signal.label).has_carrier or signal.family in ("ASK", "carrier")
         offset = min(width / 4, 0.05 / self.decimation) * has_carrier
         self._shift = wrapped(center - offset)
-        reach = min(
-            max(REACH * width, PULSE_REACH * symbol_rate), 0.8 * _room(signal, neighbours) / rate
+        # The filter is as wide as the neighbours allow, which leaves the noise flat.
+        cutoff = (
+            max(0.8 * _room(signal, neighbours) / rate, 0.62 * width, 0.02 / self.decimation)
+            + offset
         )
-        cutoff = max(reach, 0.62 * width, 0.02 / self.decimation) + offset
         widest = ZOOM_CUTOFF / self.decimation if self.decimation > 1 else 0.5
         self._channeliser = Channeliser(self._shift, min(cutoff, widest), self.decimation)
-        own_lead = LEAD if is_keyed else min(LEAD, signal.count // self.decimation // 2)
-        self.margin = own_lead * self.decimation
-        self._first = self.position = max(signal.start - self.margin, readable.start)
+        self.margin = min(max(signal.count // 8, LEAD * self.decimation * is_keyed), LONGEST_LEAD)
+        self._origin = self._first = self.position = max(signal.start - self.margin, readable.start)
         """The next sample of the stream to be read."""
         self._early = self._channeliser.delay // self.decimation
         self._dc: complex | None = None
@@ -100,7 +104,7 @@ class Channel:
             parts.append(self._channeliser.push(np.zeros(self._channeliser.delay, np.complex64)))
         samples = np.concatenate(parts)
         samples, self._early = samples[self._early :], max(self._early - len(samples), 0)
-        geometry = self._first, self.decimation, self._shift, self._rate
+        geometry = self._first, self.decimation, self._shift, self._rate, self._origin
         excerpt = Excerpt(signal, samples, *geometry, self._number, is_last)
         self.position, self._number = max(end, self.position), self._number + 1
         self._first += len(samples) * self.decimation
@@ -134,7 +138,7 @@ def _room(signal: Signal, neighbours: Iterable[Signal]) -> float:
 
 def _dc_of(samples: Samples, lead: int, signal: Signal) -> complex:
     """From before the signal if that can be, since its carrier may be at 0 Hz."""
-    if lead >= FEWEST_SAMPLES // 4:
+    if lead >= FEWEST_FOR_DC:
         return complex(samples[:lead].mean())
     is_centred = abs(signal.center or 0) < 0.1 * (signal.bandwidth or np.inf)
     return 0j if is_centred else complex(samples.mean())

@@ -68,18 +68,21 @@ def plain(signal: Signal) -> Signal:
     return Signal(**{each.name: getattr(signal, each.name) for each in fields(Signal)})
 
 
+def distance(one: Signal, other: Signal) -> float:
+    """Between their centres. Under 1, their bands overlap."""
+    here, there = (
+        each.center if each.frequency is None else each.frequency for each in (one, other)
+    )
+    reach = ((one.bandwidth or math.inf) + (other.bandwidth or math.inf)) / 2
+    return abs((here or 0) - (there or 0)) / reach
+
+
 def continued(earlier: Iterable[Signal], signal: Signal) -> Signal | None:
     """The one of some signals so far that this is a later view of, if any."""
-
-    def apart(other: Signal) -> float:
-        here, there = (s.center if s.frequency is None else s.frequency for s in (signal, other))
-        reach = ((signal.bandwidth or math.inf) + (other.bandwidth or math.inf)) / 2
-        # Its start may move back, to a carrier that came on before it.
-        is_in_time = signal.start <= other.start < signal.start + signal.count
-        return abs((here or 0) - (there or 0)) / reach if is_in_time else 1
-
-    best = min(earlier, key=apart, default=None)
-    return best if best is not None and apart(best) < 1 else None
+    # Its start may move back, to a carrier that came on before it.
+    in_time = (each for each in earlier if signal.start <= each.start < signal.start + signal.count)
+    best = min(in_time, key=lambda each: distance(each, signal), default=None)
+    return best if best is not None and distance(best, signal) < 1 else None
 
 
 def to_json(values: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from ..anchor import Anchor
 from ..cutter import Cutting
 from ..excerpts import Excerpt
 from ..inspection.inspector import Inspector
-from ..model import DEFAULT_MODEL, Model, Samples
+from ..model import DEFAULT_MODEL, Model, Samples, load_model
 from ..pipeline import Scanner
 from ..reports.table import Table
 from ..rules import Rule
+from ..saving import FILE_LIMIT, FOLDER_LIMIT, Saver, Selection
 from ..signal import Signal
 from .base import Block, updated
 from .cuts import RESET_TAGS, at_given_rate, cuts_in
@@ -43,6 +45,7 @@ class scanner(Block):
         sample_rate, sensitivity, model, rule, labels, detector: as for `scan`.
         samples: send each signal's channelised samples as PDUs, on the port `samples`.
         bits: send each packet's bits as a PDU, on the port `bits`.
+        save, only, file_limit, folder_limit: as the options of `gr_jed scan`.
         on_signal: called with each whole Signal, on the block's thread.
     """
 
@@ -57,6 +60,10 @@ class scanner(Block):
         detector: str | PathLike[str] | None = None,
         samples: bool = False,
         bits: bool = False,
+        save: str | PathLike[str] | None = None,
+        only: Iterable[str] | str | None = None,
+        file_limit: float = FILE_LIMIT,
+        folder_limit: float = FOLDER_LIMIT,
         on_signal: Callable[[Signal], object] | None = None,
     ) -> None:
         super().__init__("jed_scanner", [np.complex64], [])
@@ -70,6 +77,8 @@ class scanner(Block):
         }
         self._settings = updated(settings, {"labels": labels}, CHANGEABLE)
         self._on_signal, self._sends_samples, self._sends_bits = on_signal, samples, bits
+        self._is_saved = Selection(only, load_model(model).labels)
+        self._saver = Saver(Path(save), file_limit, folder_limit) if save else None
         self._asked: deque[str] = deque()
         self._left_unread = 0
         self.begin_stream()
@@ -122,6 +131,8 @@ class scanner(Block):
         super().stop()
         # The block may outlive its flowgraph, and a new scanner has no threads and little memory.
         self._guarded(self._start_afresh, "stop")
+        if self._saver:
+            self._saver.flush()
         return True
 
     def take_samples(self, samples: Samples, tags: list[Any], first: int) -> None:
@@ -154,10 +165,12 @@ class scanner(Block):
         settings = self._settings
         scanner = Scanner(**settings, first_sample=first_sample, on_start=self._announce)
         self._inspector = Inspector(settings["model"], settings["rule"])
-        is_cut = self._sends_samples or self._sends_bits
+        is_cut = self._sends_samples or self._sends_bits or self._saver
         self._scanner = Cutting(scanner, settings["sample_rate"], self._send) if is_cut else scanner
 
     def _send(self, excerpt: Excerpt) -> None:
+        if self._saver and (excerpt.number or self._is_saved(excerpt.signal)):
+            self._saver.save(excerpt)
         if self._sends_samples:
             shift = excerpt.shift * excerpt.stream_rate
             pdu = pdu_of(excerpt, excerpt.samples, sample_rate=excerpt.rate, shift=shift)

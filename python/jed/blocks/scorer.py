@@ -54,7 +54,7 @@ class scorer(Block):
         self.right += truth["label"] == decision["label"]
         self.samples += decision["count"]
         lines = (
-            "{label} at {snr_db:.1f} dB, {samples_per_symbol:g} samples a symbol".format(**truth),
+            "{label} at {snr_db:.1f} dB, {samples_per_symbol:.3g} samples a symbol".format(**truth),
             "{label} at {confidence:.0%}, after {count} samples".format(**decision),
             self.summary(),
         )

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..errors import SettingError
 from .options import add_classifier_options, add_tuning_options, make_engine
 from .reading import MOST_PLOTTED, add_recording_options, feed, new_picture, open_given
+from .saving import Saving, add_saving_options, saving
 
 if TYPE_CHECKING:
     from ..engine import Engine
@@ -22,25 +24,35 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--plot", type=Path, metavar="PNG", help="draw a spectrogram with the decisions")
     add_tuning_options(parser)
     add_classifier_options(parser)
+    add_saving_options(parser)
+    add("--bursts", action="store_true", help="with --json, write each burst and not each decision")
     output = parser.add_mutually_exclusive_group().add_argument
     output("--decisions", action="store_true", help="a row for each decision, not each burst")
     output("--json", action="store_true", help="write each decision as a line of JSON")
 
 
 def run(options: Namespace) -> None:
+    if options.bursts and options.decisions:
+        raise SettingError("give --bursts or --decisions, not both")
+    with saving(options, options.file) as saver:
+        _classify(options, saver)
+
+
+def _classify(options: Namespace, saver: Saving) -> None:
     from ..files import atomic_write
 
     recording, count = open_given(options.file, options)
     rate = recording.sample_rate
     engine = make_engine(options, rate or 1.0, options.center, options.start)
+    consumer = saver.around(engine, rate or 1.0)
     if options.plot is None:
-        for _ in _report(feed(recording, engine, count), engine, options, rate):
+        for _ in _report(feed(recording, consumer, count), engine, options, rate):
             pass
         return
 
     picture = new_picture(options.plot, options.file, options.start, count)
     with atomic_write(options.plot) as file:
-        decisions = map(picture.note, feed(recording, engine, count, picture))
+        decisions = map(picture.note, feed(recording, consumer, count, picture))
         bursts = _report(decisions, engine, options, rate)
         kept = [burst for number, burst in enumerate(bursts) if number < MOST_PLOTTED]
         picture.save(file, kept, rate, recording.is_real, Path(options.file).name)
@@ -58,7 +70,7 @@ def _report(
 
     def printed() -> Iterator[Decision]:
         for decision in decisions:
-            if options.json:
+            if options.json and not options.bursts:
                 write_line(to_json(vars(decision)))
             elif options.decisions:
                 table.add(decision)
@@ -68,6 +80,8 @@ def _report(
     for burst in pool_bursts(printed(), engine.model, options.labels, engine.tuning.sample_rate):
         if by_burst:
             table.add(burst)
+        elif options.bursts:
+            write_line(to_json(vars(burst) | {"sample_rate": rate}))
         yield burst
     if by_burst and not table.rows:
         print("No signal was found.")

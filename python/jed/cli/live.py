@@ -8,9 +8,12 @@ import signal
 import sys
 import threading
 import time
-from argparse import ArgumentParser, Namespace
-from datetime import datetime, timezone
-from typing import TYPE_CHECKING, Any, TextIO
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 from ..errors import JedError, SettingError, check_range
 from .options import (
@@ -21,15 +24,20 @@ from .options import (
     make_scanner,
     number,
 )
+from .saving import Saving, add_saving_options, saving
 
 if TYPE_CHECKING:
-    from ..live.monitor import Event, Monitor
+    from ..live.device import DeviceSettings
+    from ..live.events import Log
+    from ..live.monitor import Monitor
     from ..live.radio import Radio
-    from ..model import Samples
+    from ..live.sweep import Sweep
+    from .live_output import Printer
 
 PIECE_SAMPLES = 1 << 18
-IDLE_S, STALLED_S = 0.02, 5.0
-CLIPPING_WARNINGS_S = 60.0
+IDLE_S, STALLED_S = 0.01, 5.0
+LONGEST_DWELL_S = 0.5
+SETTLE_S, SETTLE_SAMPLES = 0.1, 150_000  # an RTL-SDR hands its samples over 131,072 at a time
 UNREAD_S = 2.0  # that a full output may hold up the exit after a signal
 DC_CLEARANCE = 1 / 8  # of the sample rate, at least
 
@@ -37,7 +45,14 @@ DC_CLEARANCE = 1 / 8  # of the sample rate, at least
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--device", required=True, metavar="SOAPY_ARGS", help="such as driver=rtlsdr")
-    add("--freq", required=True, type=number, metavar="HZ", help="where to listen")
+    add(
+        "--freq",
+        required=True,
+        action="append",
+        type=_spans,
+        metavar="HZ[:HZ]",
+        help="where to listen; with --scan, a span or several to sweep",
+    )
     add("--rate", required=True, type=number, metavar="HZ", help="sample rate")
     gain = parser.add_mutually_exclusive_group().add_argument
     gain(
@@ -67,6 +82,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="between reports of health (default 60)",
     )
     add("--scan", action="store_true", help="follow every signal in the band, not the strongest")
+    add(
+        "--dwell",
+        type=_dwell,
+        metavar="[LEAST:]S",
+        help="the most time on a step of a sweep (default 0.5), which ends once all is named",
+    )
+    add("--settle", type=number, metavar="S", help="dropped after each retune (default 0.1)")
+    add("--log", type=Path, metavar="FILE", help="also append each event there as a line of JSON")
+    add_saving_options(parser)
     add_scanning_options(parser)
     add_tuning_options(parser)
     add_classifier_options(parser)
@@ -78,17 +102,11 @@ def run(options: Namespace) -> None:
     caught: list[int] = []
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda number, _: caught.append(number))
-    from ..live.device import Device, DeviceSettings
-    from ..live.radio import Radio
+    from ..live.device import DeviceSettings
+    from ..live.events import Log
     from ..warming import warm_up
 
-    check_range("the frequency", options.freq, 0, 1e12)
-    check_range("heartbeat", options.heartbeat, 0.01, 1e9)
-    if options.duration is not None:
-        check_range("duration", options.duration, 0.001, 1e10)
-    # So that a bad setting is refused before any radio is opened.
-    _monitor(options, options.rate, _center(options, _dc_offset(options, options.rate)))
-    warm_up()
+    _check(options)
     wanted = DeviceSettings(
         options.device,
         options.rate,
@@ -98,28 +116,79 @@ def run(options: Namespace) -> None:
         options.antenna,
         _settings(options.setting),
     )
-    # GNU Radio logs to standard output, so that goes to standard error and ours to a copy.
-    sys.stdout.flush()
-    with os.fdopen(os.dup(1), "w", buffering=1) as output:
+    # So that a bad setting is refused before any radio is opened.
+    center = _center(options, _dc_offset(options, options.rate))
+    _monitor(options, options.rate, center, Saving(), print)
+    with ExitStack() as stack:
+        saver = stack.enter_context(saving(options))
+        log = stack.enter_context(closing(Log(options.log))) if options.log else None
+        warm_up()
+        # GNU Radio logs to standard output, so that goes to standard error and ours to a copy.
+        sys.stdout.flush()
+        output = stack.enter_context(os.fdopen(os.dup(1), "w", buffering=1))
         os.dup2(2, 1)
         threading.Thread(
             target=_exit_if_unread, args=(os.dup(output.fileno()), caught), daemon=True
         ).start()
-        device = Device(wanted)
-        middle = device.tune(options.freq, _dc_offset(options, device.sample_rate))
-        radio = Radio(device, middle)
-        monitor = _monitor(options, device.sample_rate, _center(options, options.freq - middle))
-        radio.start()
-        try:
-            _listen(radio, monitor, _Printer(output, options, radio, monitor), options, caught)
-        finally:
-            if not radio.stop():
-                print(
-                    f"gr_jed: the device {options.device} has stalled and will not stop",
-                    file=sys.stderr,
-                    flush=True,
-                )
-                os._exit(1)  # an ordinary exit would wait for its driver
+        if not _watch(wanted, options, saver, output, log, caught):
+            stack.close()
+            message = f"gr_jed: the device {options.device} has stalled and will not stop"
+            print(message, file=sys.stderr, flush=True)
+            os._exit(1)  # an ordinary exit would wait for its driver
+
+
+def _check(options: Namespace) -> None:
+    options.freq = [span for each in options.freq for span in each]
+    for frequency in (each for span in options.freq for each in span):
+        check_range("the frequency", frequency, 0, 1e12)
+    check_range("heartbeat", options.heartbeat, 0.01, 1e9)
+    for name, least in (("duration", 0.001), ("settle", 0)):
+        if getattr(options, name) is not None:
+            check_range(name, getattr(options, name), least, 1e10)
+    if _is_sweep(options) and not options.scan:
+        raise SettingError("a span or several frequencies make a sweep, which needs --scan")
+    if not _is_sweep(options) and (options.dwell or options.settle is not None):
+        raise SettingError("--dwell and --settle are for a sweep, such as --freq 430M:440M")
+
+
+def _is_sweep(options: Namespace) -> bool:
+    return len({each for span in options.freq for each in span}) > 1
+
+
+def _watch(
+    wanted: DeviceSettings,
+    options: Namespace,
+    saver: Saving,
+    output: TextIO,
+    log: Log | None,
+    caught: list[int],
+) -> bool:
+    """Return whether the radio stopped at the end."""
+    from ..live.device import Device
+    from ..live.radio import Radio
+    from ..live.sweep import steps_of
+    from .live_output import Printer
+
+    device = Device(wanted)
+    rate, frequency = device.sample_rate, options.freq[0][0]
+    if _is_sweep(options):
+        frequency, *_, highest = steps_of(options.freq, rate)
+        device.tune(highest, 0)  # one that is out of range is refused now
+    middle = device.tune(frequency, _dc_offset(options, rate))
+    radio = Radio(device, middle)
+    settle = max(SETTLE_S, SETTLE_SAMPLES / rate) if options.settle is None else options.settle
+    retune = partial(radio.retune, settle_s=settle)
+    monitor = _monitor(options, rate, _center(options, frequency - middle), saver, retune)
+    radio.start()
+    try:
+        if _is_sweep(options):
+            retune(frequency)
+        _listen(radio, monitor, Printer(output, options, radio, monitor, log), options, caught)
+    except BaseException:
+        if radio.stop():
+            raise
+        return False
+    return radio.stop()
 
 
 def _exit_if_unread(output: int, caught: list[int]) -> None:
@@ -130,19 +199,43 @@ def _exit_if_unread(output: int, caught: list[int]) -> None:
             os._exit(0)
 
 
-def _monitor(options: Namespace, sample_rate: float, center: float | None) -> Monitor:
+def _monitor(
+    options: Namespace,
+    rate: float,
+    center: float | None,
+    saver: Saving,
+    retune: Callable[[float], object],
+) -> Monitor | Sweep:
     from ..live.monitor import Monitor
+    from ..live.sweep import Sweep
 
     if not options.scan:
         if options.sensitivity or options.detector:
             raise SettingError("--sensitivity and --detector go with --scan")
-        return Monitor(lambda _: make_engine(options, sample_rate, center), sample_rate)
+        return Monitor(lambda _: saver.around(make_engine(options, rate, center), rate), rate)
     for name in ("center", "bandwidth", "symbol_rate", "holdoff", "no_hold", "decisions"):
         if getattr(options, name):
             raise SettingError(
                 f"--scan finds its own signals, so --{name.replace('_', '-')} has no use"
             )
-    return Monitor(lambda tell: make_scanner(options, sample_rate, on_start=tell), sample_rate)
+    if _is_sweep(options):
+        dwell = options.dwell or (0, LONGEST_DWELL_S)
+        return Sweep(make_scanner(options, rate), options.freq, dwell, retune, saver.keep)
+    return Monitor(
+        lambda tell: saver.around(make_scanner(options, rate, on_start=tell), rate), rate
+    )
+
+
+def _spans(text: str) -> list[tuple[float, float]]:
+    spans = [sorted(map(number, each.split(":", 1))) for each in text.split(",")]
+    return [(each[0], each[-1]) for each in spans]
+
+
+def _dwell(text: str) -> tuple[float, float]:
+    *least, most = map(number, text.split(":", 1))
+    if not 0 <= sum(least) <= most > 0:
+        raise ArgumentTypeError("give the most seconds, or the least and the most, such as 0.2:1")
+    return sum(least), most
 
 
 def _width(options: Namespace) -> float:
@@ -185,7 +278,7 @@ def _settings(given: list[str]) -> dict[str, str]:
 
 
 def _listen(
-    radio: Radio, monitor: Monitor, printer: _Printer, options: Namespace, caught: list[int]
+    radio: Radio, monitor: Monitor | Sweep, printer: Printer, options: Namespace, caught: list[int]
 ) -> None:
     tap, began = radio.tap, time.monotonic()
     received, heard_at, beat_at = 0, began, began + options.heartbeat
@@ -211,58 +304,3 @@ def _listen(
     if is_stalled or not (received or caught):
         silence = time.monotonic() - heard_at
         raise JedError(f"the device {options.device} has stalled: no samples for {silence:.1f} s")
-
-
-class _Printer:
-    def __init__(self, output: TextIO, options: Namespace, radio: Radio, monitor: Monitor) -> None:
-        from ..clipping import ClippingMeter
-
-        self._output, self._options, self._radio, self._monitor = output, options, radio, monitor
-        self._beat, self._clipping = (0, 0), ClippingMeter()
-        self._warned_at = -CLIPPING_WARNINGS_S
-
-    def events(self, events: list[Event]) -> None:
-        from ..reports.table import figures, runners_up
-
-        for event in events:
-            if event.kind == "decision" and not self._options.decisions:
-                continue
-            found = event.signal
-            length = f"after {found.count / self._radio.sample_rate:.4g} s" * (event.kind == "end")
-            self._write(event.kind, vars(found), *figures(found, True), length, runners_up(found))
-
-    def heartbeat(self) -> None:
-        tap, counts = self._radio.tap, (self._monitor.classified, self._radio.tap.received)
-        classified, received = (
-            now - before for now, before in zip(counts, self._beat, strict=True)
-        )
-        self._beat, share = counts, min(1.0, classified / max(received, 1))
-        fields = {
-            "time": datetime.now(timezone.utc),
-            "samples": tap.received,
-            "dropped": tap.dropped,
-            "overflows": tap.overflows,
-            "retunes": tap.retunes,
-            "classified": share,
-        }
-        self._write(
-            "heartbeat",
-            fields,
-            f"{share:.1%} classified",
-            f"{tap.overflows} overflows",
-            f"{tap.retunes} retunes",
-        )
-
-    def _write(self, kind: str, fields: dict[str, Any], *words: str) -> None:
-        from ..signal import iso_time, to_json
-
-        when = fields["time"] if kind == "start" else datetime.now(timezone.utc)
-        text = "  ".join(filter(None, [iso_time(when, "milliseconds"), f"{kind:9}", *words]))
-        print(to_json({"event": kind, **fields}) if self._options.json else text, file=self._output)
-
-    def warn_of_clipping(self, samples: Samples) -> None:
-        share, now = self._clipping.push(samples), time.monotonic()
-        if share and now - self._warned_at >= CLIPPING_WARNINGS_S:
-            self._warned_at = now
-            warning = f"gr_jed: warning: {share:.1%} of samples are clipping; lower --gain"
-            print(warning, file=sys.stderr)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..errors import JedError, SettingError, check_count, describe
 from .options import add_classifier_options, add_scanning_options, make_scanner
 from .reading import MOST_PLOTTED, add_recording_options, feed, new_picture, open_given
+from .saving import add_saving_options, saving
 
 if TYPE_CHECKING:
     from ..recordings import Source
@@ -44,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_scanning_options(parser)
     add_classifier_options(parser)
+    add_saving_options(parser)
     helpers = parser.add_mutually_exclusive_group().add_argument
     helpers(
         "--jobs",
@@ -58,7 +60,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     check_count("jobs", options.jobs, 1, 256)
-    make_scanner(options, 1.0)  # so that a bad setting is refused once, and not for each file
+    with saving(options):
+        make_scanner(options, 1.0)  # so that a bad setting is refused once, and not for each file
     files = _recordings(options.files)
     if not (options.cluster or options.jobs > len(files)):
         return _scan_all(files, options, None)
@@ -161,12 +164,12 @@ def _scan(
 
         annotator = Annotator(recording, annotate)
     kept: list[Signal] = []
-    for signal in feed(
-        recording, helpers.help(file, scanner) if helpers else scanner, count, picture, is_alone
-    ):
-        if annotate or len(kept) < MOST_PLOTTED:
-            kept.append(signal)
-        yield signal
+    with saving(options, file) as saver:
+        consumer = saver.around(helpers.help(file, scanner) if helpers else scanner, rate or 1.0)
+        for signal in feed(recording, consumer, count, picture, is_alone):
+            if annotate or len(kept) < MOST_PLOTTED:
+                kept.append(signal)
+            yield signal
     if annotate:
         annotator.write(kept)
     if picture and plot:
@@ -204,7 +207,9 @@ def _print(
     for batch in _batches(signals, 1 if is_live else SORTED_ROWS):
         for signal in sorted(batch, key=lambda each: (each.start, each.center)):
             if as_json:
-                write_line(to_json(({"file": file} if file else {}) | vars(signal)))
+                write_line(
+                    to_json(({"file": file} if file else {}) | vars(signal) | {"sample_rate": rate})
+                )
             else:
                 table.add(signal)
     if not (as_json or table.rows):

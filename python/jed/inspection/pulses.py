@@ -13,7 +13,10 @@ from ..model import Floats
 from ..receivers.lines import Doubles
 from .line_codes import LineCode, common_widths, identify
 from .result import DIFFERENTIAL, Inspection, Packet, packets_of
+from .tuned import Tuned
 
+REACH, PULSE_REACH = 1.5, 3  # the filter's cutoff, in bandwidths and in symbol rates
+SAMPLES_A_CUTOFF = 8
 GLITCH = 0.35  # of the shortest usual width
 LEAST_OPENING = 4.2  # from each level to the threshold, in its standard deviations
 LEAST_EXPLAINED = 0.7
@@ -70,8 +73,15 @@ def _shortest_usual(widths: Doubles) -> float:
 
 
 def inspect_ook(excerpt: Excerpt, label: str) -> Inspection:
-    signal, during, rate = excerpt.signal, excerpt.during, excerpt.rate
-    sliced, code = _best_slicing(np.abs(excerpt.samples), max(0.5 / excerpt.width, 2))
+    signal, symbol_rate = excerpt.signal, (excerpt.signal.symbol_rate or 0) / excerpt.rate
+    cutoff = max(REACH * excerpt.width, PULSE_REACH * symbol_rate)
+    own_rate = min(SAMPLES_A_CUTOFF * cutoff, max(1, 8 * symbol_rate))
+    tuned = Tuned.of(excerpt, own_rate, cutoff, len(excerpt.samples))
+    start, end = (
+        (each - tuned.first) / tuned.step for each in (signal.start, signal.start + signal.count)
+    )
+    during, rate = slice(start, end), tuned.rate
+    sliced, code = _best_slicing(np.abs(tuned.samples), max(0.5 * own_rate / excerpt.width, 2))
     inside = sliced.edges.reshape(-1, 2)
     inside = inside[(inside[:, 1] > during.start) & (inside[:, 0] < during.stop)].ravel()
     parameters, evidence = pulse_parameters([inside], rate)
@@ -87,7 +97,7 @@ def inspect_ook(excerpt: Excerpt, label: str) -> Inspection:
     lasts = sliced.edges[np.searchsorted(sliced.edges, ends) - 1]
     packets = packets_of(
         [
-            (excerpt.first + start * excerpt.decimation, bits)
+            (tuned.in_stream(start), bits)
             for (start, bits), last in zip(rows, lasts, strict=False)
             if start < during.stop and last > during.start
         ]
@@ -95,7 +105,10 @@ def inspect_ook(excerpt: Excerpt, label: str) -> Inspection:
     if not packets:
         return Inspection(signal, parameters, evidence=evidence)
     unit, symbols = chips_of(inside, sliced.shortest, code)
-    parameters, evidence["threshold"] = {"symbol_rate": rate / unit} | parameters, sliced.threshold
+    parameters, evidence["threshold"] = (
+        {"symbol_rate": rate / unit} | parameters,
+        sliced.threshold * tuned.level,
+    )
     parameters |= code_parameters("OOK", code, packets, [inside], rate, excerpt.stream_rate)
     return Inspection(signal, parameters, True, symbols, packets, evidence=evidence)
 

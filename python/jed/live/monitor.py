@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from ..anchor import Anchor
 from ..classification.fusion import BurstPooler
-from ..consumer import Consumer
+from ..consumer import Consumer, Wrapper
 from ..engine import Engine
 from ..metadata import UNKNOWN
 from ..signal import Decision, Signal
+from .events import Event
 
 if TYPE_CHECKING:
     from .radio import Piece
@@ -22,12 +23,6 @@ PATIENCE = 3  # decisions, before a signal is announced without a label
 RETURN_S, RETURN_SAMPLES = 3, 3 << 20  # within which the scanner finds a signal again after a gap
 
 OnStart = Callable[[Signal, bool], object]
-
-
-@dataclass(frozen=True)
-class Event:
-    kind: Literal["start", "change", "end", "decision"]
-    signal: Signal
 
 
 class Monitor:
@@ -41,7 +36,8 @@ class Monitor:
         self._consumer, self._rate = make(self._started), sample_rate
         self.classified = 0
         """The number of samples that were."""
-        engine = self._consumer if isinstance(self._consumer, Engine) else None
+        inner = self._consumer.inner if isinstance(self._consumer, Wrapper) else self._consumer
+        engine = inner if isinstance(inner, Engine) else None
         self._pooler = engine and BurstPooler(engine.naming, sample_rate)
         self._announced: Signal | None = None
         self._unlabelled = self._resumed_at = 0

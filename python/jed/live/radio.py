@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import deque
@@ -37,7 +38,7 @@ class Piece:
 
 class Radio:
     def __init__(self, device: Device, frequency: float) -> None:
-        self.sample_rate = device.sample_rate
+        self._device, self.sample_rate = device, device.sample_rate
         backlog = int(min(BACKLOG_S * self.sample_rate, LONGEST_BACKLOG))
         self.tap = Tap(frequency, device.clock_ratio, backlog)
         device.source.set_min_output_buffer(0, SOURCE_BUFFER_ITEMS)
@@ -46,6 +47,12 @@ class Radio:
 
     def start(self) -> None:
         self._flowgraph.start()
+
+    def retune(self, frequency: float, settle_s: float) -> None:
+        """Drop what has come so far, and what comes until the radio has settled."""
+        self.tap.pause()
+        middle = self._device.tune(frequency, 0)
+        self.tap.resume(middle, settle_s, round(settle_s * self.sample_rate))
 
     def stop(self) -> bool:
         """Return whether it did stop, which a hung driver will not."""
@@ -65,14 +72,33 @@ class Tap(Block):
         self._frequency, self._correction, self._backlog = frequency, correction, backlog
         self._pieces: deque[Piece] = deque()
         self._put = self._taken = 0
-        self._is_dropping = False
+        self._is_dropping, self._lock = False, threading.Lock()
+        self._settled = 0.0, 0
+        """The time and the sample before which the radio may still be on its last frequency."""
+
+    def pause(self) -> None:
+        with self._lock:
+            self._settled, self._taken = (math.inf, 0), self._put
+            self._pieces.clear()
+
+    def resume(self, frequency: float, seconds: float, samples: int) -> None:
+        """On a new frequency, once both so long and so many samples have gone by."""
+        with self._lock:
+            self._frequency, self.retunes = frequency, self.retunes + 1
+            self._settled = time.monotonic() + seconds, self.received + samples
 
     def take_samples(self, samples: Samples, tags: list[Any], first: int) -> None:
         tags = [tag for tag in tags if tag.key in (RX_FREQ, RX_RATE)]
         for start, end in pairwise(sorted({0, len(samples), *(t.offset - first for t in tags)})):
-            self._queue(samples[start:end], [tag for tag in tags if tag.offset == first + start])
+            with self._lock:
+                self._queue(
+                    samples[start:end], [tag for tag in tags if tag.offset == first + start]
+                )
 
     def _queue(self, samples: Samples, tags: list[Any]) -> None:
+        if time.monotonic() < self._settled[0] or self.received < self._settled[1]:
+            self.received += len(samples)
+            return
         follows_break = self._notice(tags)
         waiting = self._put - self._taken
         self._is_dropping = waiting > (0 if self._is_dropping else self._backlog)

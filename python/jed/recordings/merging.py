@@ -51,7 +51,7 @@ def merge(
                 if fields.get("core:generator") == GENERATOR:
                     earlier.append(_box(fields, captures, recording.length))
     ordered = sorted(signals, key=lambda each: each.start)
-    found = [_annotation(each, recording.sample_rate or 1, captures) for each in ordered]
+    found = [annotation_of(each, recording.sample_rate or 1, captures) for each in ordered]
     repeats = _repeats([_box(each, captures, recording.length) for each in found], earlier)
     added = [each for each, is_repeat in zip(found, repeats, strict=True) if not is_repeat]
     meta["annotations"] = sorted(annotations + added, key=lambda each: count_in(each, START))
@@ -102,7 +102,7 @@ def _declare_extension(path: Path, info: Fields) -> None:
         info["core:extensions"] = [*declared, EXTENSION]
 
 
-def _annotation(signal: Signal, scan_rate: float, captures: Captures) -> Fields:
+def annotation_of(signal: Signal, scan_rate: float, captures: Captures) -> Fields:
     fields = {
         START: signal.start + captures.offset,
         COUNT: signal.count,

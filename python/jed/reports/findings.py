@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import shlex
-from typing import Any
 
 from ..inspection.result import Inspection, Packet
 from ..recordings.raw import RawRecording
 from ..recordings.recording import Recording
-from .table import family_only, figures, with_prefix
+from .table import family_only, figures, quantity
 
 UNITS = {
     **dict.fromkeys(
@@ -37,7 +36,7 @@ def heading(found: Inspection, rate: float | None) -> str:
         f"{label} ({confidence})" if signal.confidence and confidence else label
     )
     start, length = (
-        _quantity(each / (rate or 1), "s", rate) for each in (signal.start, signal.count)
+        quantity(each / (rate or 1), "s", bool(rate)) for each in (signal.start, signal.count)
     )
     parts = name, center and f"at {center}", width and f"{width} wide", snr
     return ", ".join(
@@ -52,7 +51,9 @@ def parameter_rows(found: Inspection, recording: Recording) -> list[tuple[str, s
             rows.append(("next step", _rtl_433_command(value, recording)))
         elif value is not None:
             values = value if isinstance(value, list) else [value]
-            shown = (_quantity(each, UNITS.get(name), recording.sample_rate) for each in values)
+            shown = (
+                quantity(each, UNITS.get(name), bool(recording.sample_rate)) for each in values
+            )
             rows.append((NAMES.get(name, name.replace("_", " ")), ", ".join(shown)))
     if "pulse_widths" in found.parameters and found.locked and not recording.sample_rate:
         rows.append(("next step", "give --rate, for a line that rtl_433 can run"))
@@ -84,35 +85,12 @@ def _bit_lines(packet: Packet) -> list[str]:
     return lines + [f"  and {left} more bits, which --json gives"] * (left > 0)
 
 
-def _quantity(value: Any, unit: str | None, rate: float | None) -> str:
-    if unit == "%":
-        return f"{value:.1%}"
-    if unit == "s" and not rate:
-        return f"{value:.0f} samples"
-    if unit == "s":
-        scale, prefix = next(
-            each
-            for each in ((1, ""), (1e3, "m"), (1e6, "µ"))
-            if each[1] == "µ" or not 0 < value * each[0] < 1
-        )
-        return f"{value * scale:.4g} {prefix}s"
-    if unit and rate:
-        return with_prefix(value, unit, 4)
-    return (
-        f"{value:.3g}"
-        if isinstance(value, float) and not unit
-        else f"{value:.4g}"
-        if unit
-        else str(value)
-    )
-
-
 def _rtl_433_command(decoder: str, recording: Recording) -> str:
     """It reads the recording itself if rtl_433 can, and otherwise a radio."""
     kind = (
         RTL_433_TYPES.get(recording.datatype or "") if isinstance(recording, RawRecording) else None
     )
     source = (
-        ["-s", f"{recording.sample_rate:.0f}", "-r", f"{kind}:{recording.path}"] if kind else []
+        ["-s", f"{recording.sample_rate:.0f}", "-r", f"{kind}.iq:{recording.path}"] if kind else []
     )
     return f"{shlex.join(['rtl_433', *source])} -R 0 -X '{decoder}'"

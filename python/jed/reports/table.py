@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from tqdm import tqdm
 
@@ -98,6 +99,20 @@ def runners_up(row: Row) -> str:
         return ""
     leading = sorted(row.probabilities.items(), key=lambda each: -each[1])[:RUNNERS_UP]
     return "nearest: " + ", ".join(f"{name} {share:.0%}" for name, share in leading)
+
+
+def quantity(value: Any, unit: str | None, has_rate: bool) -> str:
+    """With no sample rate, times are in samples and frequencies have no unit."""
+    if unit is None:
+        return f"{value:.3g}" if isinstance(value, float) else str(value)
+    if unit == "%":
+        return f"{value:.1%}"
+    if not has_rate:
+        return f"{value:.0f} samples" if unit == "s" else f"{value:.4g}"
+    if unit != "s":
+        return with_prefix(value, unit, 4)
+    scale, prefix = (1, "") if not 0 < value < 1 else (1e3, "m") if value >= 1e-3 else (1e6, "µ")
+    return f"{float(f'{value * scale:.4g}'):g} {prefix}s"
 
 
 def with_prefix(value: float, unit: str, digits: int) -> str:
