@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 # One build for `cmake --install` and for `pip install`, which sets SKBUILD.
 cmake_minimum_required(VERSION 3.20)
-project(gr-jed VERSION 0.1.0 LANGUAGES CXX C)
+project(gr-jed VERSION 0.2.0 LANGUAGES CXX C)
 
 option(JED_GNURADIO "Build the GNU Radio block; OFF leaves what training needs" ON)
 option(JED_SANITISE "Build the C++ test, under the address and undefined-behaviour sanitisers" OFF)

@@ -1,5 +1,5 @@
 title: gr-jed
-version: 0.1.0
+version: 0.2.0
 brief: Finds signals and names their modulation as soon as it can be known
 tags: [modulation classification, machine learning, ONNX, spectrum sensing]
 author: [The gr-jed maintainers]

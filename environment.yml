@@ -10,7 +10,6 @@ dependencies:
   - numba
   - onnxruntime
   - pysoundfile
-  - h5py
   - matplotlib-base
   - orjson
   - pyyaml

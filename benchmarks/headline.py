@@ -9,7 +9,8 @@ import json
 import sys
 from pathlib import Path
 
-from gnuradio.jed.evaluation.plots import against_samples, panels, png
+from gnuradio.jed.evaluation.plots import against_samples, panels
+from gnuradio.jed.reports.page import png_of
 from gnuradio.jed.training.study import published
 
 CURVES = [
@@ -36,7 +37,7 @@ def main(output: Path, *evaluations: Path) -> None:
     axes.plot(*reversed(published.BEST_STOP[1024]), "k*", markersize=13, label="the paper's best")
     axes.set(xlabel="mean samples observed", xlim=(120, 4300), ylim=(0.48, 0.9))
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-    output.write_bytes(png(figure))
+    output.write_bytes(png_of(figure))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,17 @@ def burst(kind: str, seed: int, snr_db: float = 20, count: int = 600) -> Sent:
     """At any rate, centre and phase, with the SNR within 99% of its power."""
     random = np.random.default_rng([seed, KINDS.index(kind)])
     bits, rate = random.integers(2, size=count), np.exp(-random.uniform(np.log(8), np.log(60)))
+    clean, truth = modulated(kind, bits, rate, random)
+    center = random.uniform(-0.25, 0.25)
+    truth = {name: value * rate ** (name == "deviation") for name, value in truth.items()}
+    iq = on_air(clean, center, snr_db, random)
+    return Sent(iq, bits, truth | {"symbol_rate": rate, "center": center})
+
+
+def modulated(
+    kind: str, bits: np.ndarray, rate: float, random: Any
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """`rate` is in symbols a sample, and `random` chooses the pulses and the deviation."""
     if kind in CODES:
         bits[[0, -1]] = 1  # zeros there would be only silence
         fine, truth = _ook(kind, bits, random)
@@ -33,11 +44,7 @@ def burst(kind: str, seed: int, snr_db: float = 20, count: int = 600) -> Sent:
     else:
         fine, truth = _fsk(kind, bits, random)
     times = np.arange(0, len(fine) - 1, rate * FINE)
-    clean = np.interp(times, np.arange(len(fine)), fine)
-    center = random.uniform(-0.25, 0.25)
-    truth = {name: value * rate ** (name == "deviation") for name, value in truth.items()}
-    iq = on_air(clean, center, snr_db, random)
-    return Sent(iq, bits, truth | {"symbol_rate": rate, "center": center})
+    return np.interp(times, np.arange(len(fine)), fine), truth
 
 
 def on_air(clean: np.ndarray, center: float, snr_db: float, random: Any) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Trains the residual CNN peer on a shipped recipe's data, for as long as that recipe takes.
 
+Our time includes the receivers' work on every example, which the CNN has no need of.
+
 Usage: peer.py RECIPE OUTPUT.onnx [POOL]. It resumes. POOL is the folder of tuned examples that
 training `general` left, so that the two learn from the same ones. Then
 `gr_jed evaluate RECIPE OUTPUT.onnx` compares them on identical examples.
@@ -16,6 +18,7 @@ from pathlib import Path
 import torch
 from gnuradio.jed.training.fit import fit
 from gnuradio.jed.training.pipeline import train
+from gnuradio.jed.training.pool import Pool, Supply
 from gnuradio.jed.training.recipe import Recipe, load_recipe
 from residual_cnn import WINDOW
 
@@ -35,6 +38,18 @@ def seconds_a_step(recipe: Recipe, pool: Path) -> float:
     return (seconds(312) - seconds(12)) / 300
 
 
+def measuring_seconds(recipe: Recipe, pool: Path) -> float:
+    """For all the examples of a network that looks, from timing one shard of each stage."""
+    total = 0.0
+    for number, stage in enumerate(recipe.stages):
+        own = Pool(pool, Supply.generated(recipe, stage), recipe.seed, number)
+        own.fill([0], with_looks=True, progress=False)
+        began = time.perf_counter()
+        own.measure(0)
+        total += own.shards * (time.perf_counter() - began)
+    return total
+
+
 def main(name: str, output: Path, pool: Path) -> None:
     if output.exists():
         return print(f"{output} is trained already")
@@ -49,6 +64,7 @@ def main(name: str, output: Path, pool: Path) -> None:
     plan = output.with_suffix(".steps")
     if not plan.exists():
         seconds = ours.steps * seconds_a_step(ours, pool)
+        seconds += measuring_seconds(ours, pool) if ours.pool else 0
         plan.write_text(str(round(seconds / seconds_a_step(peer, pool))))
         print(f"{seconds / 60:.0f} minutes allow {plan.read_text()} steps")
     steps = int(plan.read_text())

@@ -1,4 +1,4 @@
-"""The peer: a residual CNN on 1024-sample windows, in the style used on the RadioML 2018 data.
+"""The peer: a residual CNN on fixed windows, in the style used on the RadioML 2018 data.
 
 It is a network of the user's own as far as gr-jed knows; `peer.py` trains it.
 """
@@ -49,15 +49,15 @@ class ResidualStack(nn.Module):
 class ResidualCNN(StreamingNetwork):
     """Successive windows multiply their probabilities, as independent evidence does."""
 
-    stride = WINDOW
-
-    def __init__(self, classes: int, channels: int = 32, stacks: int = 6) -> None:
+    def __init__(
+        self, classes: int, channels: int = 32, stacks: int = 6, window: int = WINDOW
+    ) -> None:
         super().__init__()
-        self.classes = classes
+        self.classes, self.stride = classes, window
         self.body = nn.Sequential(
             *(ResidualStack(channels if number else 2, channels) for number in range(stacks)),
             nn.Flatten(),
-            nn.Linear(channels * (WINDOW >> stacks), 128),
+            nn.Linear(channels * (window >> stacks), 128),
             nn.SELU(),
             nn.Linear(128, 128),
             nn.SELU(),
@@ -66,7 +66,7 @@ class ResidualCNN(StreamingNetwork):
         self.state_shapes = {"evidence": (1, classes)}
 
     def advance(self, frames: Tensor, state: State) -> tuple[Tensor, State]:
-        windows = frames.reshape(-1, WINDOW, 2).transpose(1, 2)
+        windows = frames.reshape(-1, self.stride, 2).transpose(1, 2)
         windows = windows / (windows.square().mean((1, 2), keepdim=True) + 1e-30).sqrt()
         logits = self.body(windows).reshape(frames.shape[0], -1, self.classes)
         evidence = state["evidence"] + logits.cumsum(1)

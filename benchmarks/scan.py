@@ -152,7 +152,7 @@ def faint(options: Any) -> None:
 def against_cfar(options: Any) -> None:
     finders: dict[str, Finder] = {
         "gr-jed": lambda iq: scanned(iq, **options.settings),
-        "CFAR": lambda iq: [box for _, box in cfar.detect(iq, options.sigmas)],
+        "CFAR": lambda iq: [box for _, box in cfar.detect(iq, options.sigmas, options.smallest)],
     }
     for title, labels in (("PSK and QAM", LINEAR), ("every digital class", DIGITAL)):
         misses: defaultdict[str, Counter[int]] = defaultdict(Counter)
@@ -181,7 +181,9 @@ def false_signals(options: Any) -> None:
         iq = noise([options.seed, number], 1 << 24, not options.baseline)
         if options.baseline:
             for piece in iq.reshape(-1, LENGTH):
-                scores += [score for score, _ in cfar.detect(piece, options.sigmas)]
+                scores += [
+                    score for score, _ in cfar.detect(piece, options.sigmas, options.smallest)
+                ]
         else:
             alarms += len(jed.scan(iq, **options.settings))
     print(
@@ -243,6 +245,7 @@ def main() -> None:
     parser.add_argument("--detector")
     parser.add_argument("--sensitivity", type=float, default=0)
     parser.add_argument("--sigmas", type=float, default=7.65, help="the baseline's threshold")
+    parser.add_argument("--smallest", type=float, default=cfar.SMALLEST, help="its least box")
     parser.add_argument("--baseline", action="store_true", help="run noise through CFAR instead")
     options = parser.parse_args()
     options.settings = {"detector": options.detector, "sensitivity": options.sensitivity}

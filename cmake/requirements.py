@@ -1,7 +1,7 @@
 """gr-jed's dependencies, for scikit-build-core.
 
 They are worked out at build time because GNU Radio is compiled against one NumPy, and pip would
-otherwise replace it to suit the newest SciPy or h5py.
+otherwise replace it to suit the newest SciPy.
 """
 
 from __future__ import annotations

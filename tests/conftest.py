@@ -59,3 +59,15 @@ def live(tmp_path, replay_folder):
         )
 
     return start
+
+
+@pytest.fixture
+def few_examples(monkeypatch):
+    """For training on a user's data."""
+    from gnuradio.jed.evaluation import recorded
+    from gnuradio.jed.training import own_data
+
+    sizes = {"SHARD": 200, "VERSIONS": 10, "CONTRASTED": 600, "STOP_EXAMPLES": 200}
+    for name, value in sizes.items():
+        monkeypatch.setattr(own_data, name, value)
+    monkeypatch.setattr(recorded, "LOOK_ALIKES", 30)

@@ -25,6 +25,7 @@ def fenced(language):
 @pytest.mark.parametrize(
     "module",
     [
+        "datasets.spellings",
         "engine",
         "rules",
         "synthesis.scenario",

@@ -6,6 +6,7 @@ from gnuradio import jed
 from gnuradio.jed.modulations import MODULATIONS
 from gnuradio.jed.reports.table import Table
 from gnuradio.jed.synthesis.audio_captures import crowded_capture, discriminator_capture
+from gnuradio.jed.tuning import Measurement
 from support import burst
 
 STEADY = {"doppler": 0, "phase_noise": 0, "rolloff": 0.35, "samples_per_symbol": 5}
@@ -102,4 +103,4 @@ def test_a_crowded_weak_signal_channel_is_not_speech():
 def test_speech_is_not_named_while_it_could_be_a_hump_of_noise(snr_db, expected):
     naming, labels = jed.Engine().naming, jed.load_model().labels
     probabilities = np.where(np.array(labels) == "SSB", 0.973, 0.001)
-    assert naming.label(naming.given(probabilities, None, snr_db)) == expected
+    assert naming.label(naming.given(probabilities, Measurement(snr_db=snr_db), {})) == expected

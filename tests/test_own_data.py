@@ -10,8 +10,8 @@ from gnuradio.jed.cli import main
 from gnuradio.jed.datasets import Split, open_dataset
 from gnuradio.jed.datasets.split import TEST, TRAINING, VALIDATION
 from gnuradio.jed.measures import look_at
-from gnuradio.jed.training import own_data, train_on
-from gnuradio.jed.training.fine_tuning import network_of
+from gnuradio.jed.training import train_on
+from gnuradio.jed.training.reading_back import network_of
 from support import burst
 
 MADE = jed.generate(
@@ -123,18 +123,9 @@ def test_bad_data_names_its_cause(tmp_path, arrays, cause):
     assert [path.name for path in tmp_path.iterdir()] == ["a.npz"]
 
 
-@pytest.fixture
-def small(monkeypatch):
-    for name, value in {
-        "SHARD": 200,
-        "VERSIONS": 10,
-        "REHEARSED": 1200,
-        "STOP_EXAMPLES": 200,
-    }.items():
-        monkeypatch.setattr(own_data, name, value)
-
-
-def test_any_labels_from_scratch_and_then_only_held_out_rows_are_evaluated(tmp_path, small, capsys):
+def test_any_labels_from_scratch_and_then_only_held_out_rows_are_evaluated(
+    tmp_path, few_examples, capsys
+):
     data, model = str(tmp_path / "a.npz"), str(tmp_path / "a.onnx")
     np.savez(
         data,
@@ -142,7 +133,7 @@ def test_any_labels_from_scratch_and_then_only_held_out_rows_are_evaluated(tmp_p
         label=np.where(MADE.truth["label"] == "FSK", "<b>Türöffner $x", "1"),
         snr=MADE.truth["snr_db"],
     )
-    assert main(["train", "--data", data, "--output", model, "--steps", "200"]) == 0
+    assert main(["train", "--data", data, "--output", model, "--steps", "200", "--tuner"]) == 0
     assert jed.load_model(model).labels == ("1", "<b>Türöffner $x")
     evaluate = ["evaluate", model, "--data", data, "--output", str(tmp_path / "report"), "--force"]
     assert main(evaluate) == 0
@@ -153,7 +144,7 @@ def test_any_labels_from_scratch_and_then_only_held_out_rows_are_evaluated(tmp_p
     assert main(evaluate) == 1 and "a.split.json is missing" in capsys.readouterr().err
 
 
-def test_a_label_is_added_and_the_old_ones_stay(tmp_path, small):
+def test_a_label_is_added_and_the_old_ones_stay(tmp_path, few_examples):
     for number in range(10):
         write_recording(tmp_path / "data", number, ["mine"] * 2, number, made="8QAM")
     model = train_on(
@@ -170,7 +161,7 @@ def test_a_label_is_added_and_the_old_ones_stay(tmp_path, small):
         for each in ("general", model)
     )
     assert after >= before - 8
-    assert network_of(model).classes == 29
+    assert network_of(model).added == 1
 
 
 def test_only_a_general_model_can_be_added_to(tmp_path):

@@ -10,6 +10,7 @@ from gnuradio.jed.measures import look_at
 from gnuradio.jed.tiling import ImageModel
 from gnuradio.jed.training import load_recipe, train
 from gnuradio.jed.training.images import load_image_recipe, train_on_windows
+from gnuradio.jed.training.reading_back import network_of
 from support import burst
 
 STORED = Path(__file__).parent / "stored"
@@ -38,6 +39,13 @@ def test_a_version_3_model_still_gets_the_measures_that_it_learned():
         # Rounding may move a line that is only noise.
         assert np.mean(np.abs(look_at(iq).measures - stored) < 0.02) > 0.97
         assert jed.classify(iq, model=STORED / "v3.onnx")[0].label == label
+
+
+def test_a_version_4_model_keeps_its_device_and_can_be_added_to():
+    model = jed.load_model(STORED / "v4.onnx")
+    iq = burst(6000, modulations="FSK", samples_per_symbol=5, snr_db=20, index=0.8)
+    answers = [jed.classify(iq, rate, model=model)[0].label for rate in (1000, 2000)]
+    assert answers == ["pager", "FSK"] and network_of(model).added == 1
 
 
 def test_a_version_1_split_still_knows_its_data(tmp_path):

@@ -66,7 +66,7 @@ class Engine:
         check_count("first_sample", first_sample, 0)
         self._pause = FOREVER if once else int(holdoff)
         self._on_frames = on_frames
-        self.naming = Naming(self.model.metadata, labels)
+        self.naming = Naming(self.model.metadata, labels, sample_rate)
         self._limit = self.rule.limit(self.model.metadata)
         classifier = Classifier(self.model, self.rule, self.naming)
         self._reader = (
@@ -215,15 +215,15 @@ class Engine:
         label, family, measured = UNKNOWN, None, Measurement()
         # Levels 300 dB apart within one frame can overflow a model.
         if self._heard and self._latest is not None and np.isfinite(self._latest[0]):
-            measured = self._tuner.measured_at(self._frames.position)
-            probabilities = self.naming.given(self._latest, measured.proven, measured.snr_db)
+            measured, clocks = self._tuner.measured_at(self._frames.position), self._reader.clocks
+            probabilities = self.naming.given(self._latest, measured, clocks)
             values, label = probabilities.tolist(), str(self.naming.label(probabilities))
             is_found = measured.center is not None or not self.model.metadata.self_tuning
             if not is_found and label != NOISE:
                 label = UNKNOWN
             family = self.naming.family(probabilities, label) if is_found else None
             leader = labels[probabilities.argmax()] if family else label
-            measured = measured.of(leader, self._reader.clocks)
+            measured = measured.of(self.naming.modulation_of(leader), clocks)
 
         def in_hertz(cycles: float | None) -> float | None:
             return cycles and float(cycles * tuning.sample_rate)

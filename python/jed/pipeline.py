@@ -39,6 +39,8 @@ FOREVER = 1 << 62
 KEPT_SAMPLES = LONGEST_DWELL + (1 << 18)
 PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
 NAMELESS_SNR, WIDE = 0.25, 0.25
+NAMED_AREA = 300  # the time-bandwidth product from which a name is trusted
+PLAIN_SNR = 10  # well over any ripple in a receiver's noise
 
 Result = TypeVar("Result")
 
@@ -77,7 +79,7 @@ class Scanner:
             raise ModelError(
                 f"scanning needs a model that tunes itself, and {loaded.name} does not"
             )
-        naming = Naming(loaded.metadata, labels)
+        naming = Naming(loaded.metadata, labels, sample_rate)
         self._classifier = Classifier(loaded, as_rule(rule, loaded.metadata), naming)
         self._detector = Detector(detector, sensitivity)
         # They outlive each stream, since new threads would each keep a heap of their own.
@@ -177,7 +179,7 @@ class Scanner:
         extend(self._tracks, detections, window.start, owned, longest_gap)
         # It sees no further than the window, so that chunk sizes change nothing.
         seen = self._history.within(range(window.stop))
-        schedule = Schedule(seen, self._take_dwells)
+        schedule = Schedule(seen, self._take_dwells, self._classifier.naming)
         schedule.classify(self._tracks, owned.stop)
         signals, tracks = [], with_repeats_joined(self._tracks, longest_gap)
         self._tracks = []
@@ -202,6 +204,11 @@ class Scanner:
             return False  # steady noise about 0 Hz, or from near it as in audio, is a passband
         if track.is_alone and track.vote.has_symbols and answer != NOISE:
             return True  # only a copy of a stronger signal could have symbols and not be real
+        is_brief = track.width * self._history.end < NAMED_AREA
+        if track.is_alone and answer == UNKNOWN and is_brief and track.snr > PLAIN_SNR:
+            return (
+                True  # the stream is too short to name it, so that answer does not count against it
+            )
         log_odds = track.log_odds + shipped_grouper().outcomes[answer][kind]
         needed = self._detector.threshold
         if answer in (NOISE, UNKNOWN):
@@ -231,7 +238,8 @@ class Scanner:
         center, width = wrapped(track.center + off_center), track.width
         if fused and fused.label != CARRIER:
             # A box may hold little but the carrier of pulses, which are as wide as their rate.
-            pulse_rate = (fused.symbol_rate or 0) * (fused.label == "OOK")
+            is_ook = self._classifier.naming.modulation_of(fused.label) == "OOK"
+            pulse_rate = (fused.symbol_rate or 0) * is_ook
             width = max(width, track.sideband_width, pulse_rate)
         return Signal(
             start=int(start),

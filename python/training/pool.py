@@ -88,7 +88,7 @@ class Pool:
             if not self._path(number, "index").exists():
                 self._make(number)
             if with_looks and not self._path(number, "looks").exists():
-                self._measure(number)
+                self.measure(number)
 
     def read(self, number: int, part: str) -> NDArray:
         return np.asarray(np.load(self._path(number, part), "r"))
@@ -120,7 +120,7 @@ class Pool:
         self._save(number, "iq", np.concatenate(pieces))
         self._save(number, "index", np.array(rows))
 
-    def _measure(self, number: int) -> None:
+    def measure(self, number: int) -> None:
         iq, random = self.read(number, "iq"), self._random(2, number)
         rows, measures, traces = [], list[NDArray](), []
         for first, frames, kind in self.read(number, "index").tolist():

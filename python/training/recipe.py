@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from itertools import accumulate
+from operator import sub
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +105,20 @@ class Recipe:
     @property
     def validation_data(self) -> dict[str, float]:
         return self.validation or self.stages[-1].data
+
+    def with_steps(self, steps: int | None) -> Recipe:
+        """Its stages keep their shares. It makes no more examples than they can use."""
+        if steps is None:
+            return self
+        ends = [round(end * steps / self.steps) for end in accumulate(s.steps for s in self.stages)]
+        stages = [
+            replace(stage, steps=count, pool=min(stage.pool or self.pool, count * stage.batch))
+            for stage, count in zip(self.stages, map(sub, ends, [0, *ends]), strict=True)
+            if count
+        ]
+        seen = sum(stage.steps * stage.batch for stage in stages)
+        fitted = min(self.validation_examples, max(seen // 8, 200))
+        return replace(self, stages=stages, validation_examples=fitted)
 
     def training_keys(self) -> dict[str, Any]:
         keys = asdict(self)

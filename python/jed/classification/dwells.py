@@ -130,14 +130,14 @@ def _classified(tuned: _Tuned, classifier: Classifier) -> Finding:
     if not np.isfinite(reading.probabilities[0]):
         return finding
     naming, labels = classifier.naming, classifier.model.labels
-    probabilities = naming.given(reading.probabilities, measured.proven, measured.snr_db)
+    probabilities = naming.given(reading.probabilities, measured, reading.clocks)
     leader, confidence = labels[probabilities.argmax()], float(probabilities.max())
     decision = Decision(
         finding.first,
         finding.end - finding.first,
         NOISE if leader == NOISE and confidence > 0.5 else str(naming.label(probabilities)),
         confidence,
-        symbol_rate=measured.of(leader, reading.clocks).symbol_rate,
+        symbol_rate=measured.of(naming.modulation_of(leader), reading.clocks).symbol_rate,
         probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
         reason="rule",
     )

@@ -37,8 +37,10 @@ def pool_bursts(
     for decision in decisions:
         if pooler is None:
             # The decisions know their own labels, even if they are of another model than was given.
-            naming = Naming(replace(metadata, labels=tuple(decision.probabilities)), labels)
-            pooler = BurstPooler(naming, sample_rate)
+            own = tuple(decision.probabilities)
+            if own != metadata.labels:
+                metadata = replace(metadata, labels=own, devices={})
+            pooler = BurstPooler(Naming(metadata, labels), sample_rate)
         yield from pooler.push(decision)
     yield from pooler.finish() if pooler else ()
 
@@ -54,8 +56,8 @@ class _Run:
     """The longest stretch with no silence in it."""
 
     @classmethod
-    def of(cls, decision: Decision) -> _Run:
-        return cls(decision, decision, Vote.of(decision), decision.count)
+    def of(cls, decision: Decision, naming: Naming) -> _Run:
+        return cls(decision, decision, Vote.of(decision, naming), decision.count)
 
     @property
     def start(self) -> int:
@@ -124,7 +126,7 @@ class BurstPooler:
 
     def push(self, decision: Decision) -> list[Burst]:
         """Return the bursts that this decision shows to be over."""
-        probabilities, latest = decision.probabilities, _Run.of(decision)
+        probabilities, latest = decision.probabilities, _Run.of(decision, self._naming)
         is_silence = decision.confidence in (min(probabilities.values()), probabilities.get(NOISE))
         if self._run and (is_silence or not self._run.goes_on_with(latest)):
             self._settle()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from ..errors import SettingError
 from ..metadata import NOISE, UNKNOWN, Metadata
 from ..modulations import CARRIER, MISTAKEN_FOR, traits
+from ..receivers.clock import Clock
+from ..tuning import Measurement
 
 # What is left of a class that is not a candidate. With none left, a signal that is plainly
 # something else would get a candidate's name.
@@ -25,10 +27,15 @@ LEAST_SUPPORT_OF_LOOKS = {CARRIER: 0.02, "OFDM": 0.2, NOISE: 0.5, "FSK": 0.5}
 FAINT_DB, GRIDLESS_DB = 5, 10
 SURE_FAMILY = 0.85
 
+Shares = NDArray[np.floating]
+
 
 class Naming:
-    def __init__(self, model: Metadata, labels: Iterable[str] | str | None = None) -> None:
-        self._model = model
+    def __init__(
+        self, model: Metadata, labels: Iterable[str] | str | None = None, sample_rate: float = 1.0
+    ) -> None:
+        self._model, self._sample_rate = model, sample_rate
+        self.modulation_of = model.modulation_of
         allowed = model.labels if labels is None else candidates(model.labels, labels)
         self._names = np.array([each if each in allowed else UNKNOWN for each in model.labels])
         odds = [1 if each in (*allowed, NOISE) else EXCLUDED_ODDS for each in model.labels]
@@ -45,8 +52,26 @@ class Naming:
         return weighed / weighed.sum(-1, keepdims=True)
 
     def given(
-        self, restricted: NDArray[np.float32], proven: str | None, snr_db: float | None = None
-    ) -> NDArray[np.float32]:
+        self, restricted: Shares, measured: Measurement, clocks: Mapping[str, Clock]
+    ) -> Shares:
+        """The probabilities in the light of what was measured.
+
+        Where a device is ruled out, they are what they were before it was taught.
+        """
+        shares = self._proven(restricted, measured.proven, measured.snr_db)
+        for label, device in self._model.devices.items():
+            rate = measured.of(device.modulation, clocks).symbol_rate
+            if not device.may_send_at(rate, self._sample_rate):
+                shares = _ruled_out(shares, self._model.labels.index(label))
+        return self.without_doubtful_devices(shares)
+
+    def without_doubtful_devices(self, shares: Shares) -> Shares:
+        for at in map(self._model.labels.index, self._model.devices):
+            if shares[at] < self._model.least_confidence:
+                shares = _ruled_out(shares, at)
+        return shares
+
+    def _proven(self, restricted: Shares, proven: str | None, snr_db: float | None) -> Shares:
         """The probabilities once estimation has shown the signal to have this label.
 
         It takes over those of the labels that the model mistakes it for, but not a user's own.
@@ -84,10 +109,10 @@ class Naming:
     def family(self, restricted: NDArray[np.floating], label: str) -> str | None:
         """Of a signal with this label. If that is `unknown`, a family may yet be sure."""
         if label != UNKNOWN:
-            return traits(label).family
+            return traits(self.modulation_of(label)).family
         plain, shares = self._unrestricted(restricted), Counter[str | None]()
         for name, share in zip(self._model.labels, (plain / plain.sum()).tolist(), strict=True):
-            shares[traits(name).family] += share
+            shares[traits(self.modulation_of(name)).family] += share
         (family, share), noise = shares.most_common(1)[0], shares[None]
         # A model whose labels are all of one family gives that to any signal.
         is_sure = share >= SURE_FAMILY and noise < MOST_NOISE and len(shares) > 1
@@ -97,10 +122,15 @@ class Naming:
         return restricted if self._odds is None else restricted / self._odds
 
 
-def _without(probabilities: NDArray[np.float32], dropped: NDArray[np.bool_]) -> NDArray[np.float32]:
+def _without(probabilities: Shares, dropped: NDArray[np.bool_]) -> Shares:
     """What those labels had is spread evenly, as it is for an unfamiliar signal."""
     shares = np.where(dropped, 0, probabilities)
     return shares + max(1 - shares.sum(), 0) / len(shares)
+
+
+def _ruled_out(probabilities: Shares, at: int) -> Shares:
+    shares = np.where(np.arange(len(probabilities)) == at, 0, probabilities + 1e-30)
+    return shares / shares.sum()
 
 
 def candidates(known: tuple[str, ...], labels: Iterable[str] | str) -> list[str]:

@@ -14,6 +14,7 @@ from ..estimation.estimate import patience
 from ..metadata import NOISE, UNKNOWN
 from ..modulations import CARRIER, traits
 from .dwells import LONGEST_DWELL, Dwell, Finding, exact_end
+from .naming import Naming
 from .vote import Vote
 
 FIRST_DWELL, DWELL_GROWTH = 1300, 4  # a time-bandwidth product, and how it grows while unsure
@@ -28,8 +29,10 @@ STEADY_RISE = 1.15  # under which a track is steady, and not a burst
 class Schedule:
     """`take` works out a batch of dwells, in any order or place."""
 
-    def __init__(self, history: History, take: Callable[[list[Dwell]], Iterable[Finding]]) -> None:
-        self._history, self._take = history, take
+    def __init__(
+        self, history: History, take: Callable[[list[Dwell]], Iterable[Finding]], naming: Naming
+    ) -> None:
+        self._history, self._take, self._naming = history, take, naming
 
     def classify(self, tracks: list[Track], settled: int) -> None:
         """Take every dwell that is due. Tracks that end before `settled` are whole."""
@@ -37,7 +40,7 @@ class Schedule:
         while tracks := [each for each in tracks if _is_due(each, settled)]:
             dwells = [self._next_dwell(each, rooms[each]) for each in tracks]
             for track, dwell, finding in zip(tracks, dwells, self._take(dwells), strict=True):
-                _add(track, dwell, finding)
+                _add(track, dwell, finding, self._naming)
 
     def find_end(self, track: Track) -> None:
         """To the sample, unless a dwell has done so."""
@@ -62,7 +65,7 @@ class Schedule:
         )
 
 
-def _add(track: Track, dwell: Dwell, finding: Finding) -> None:
+def _add(track: Track, dwell: Dwell, finding: Finding, naming: Naming) -> None:
     if dwell.finds_start:
         track.start = finding.first
     if dwell.finds_end:
@@ -70,7 +73,7 @@ def _add(track: Track, dwell: Dwell, finding: Finding) -> None:
     if finding.off_center is not None:
         track.off_center, track.sideband_width = finding.off_center, finding.sideband_width
     if finding.decision and finding.decision.label != NOISE:
-        track.vote += Vote.of(finding.decision)
+        track.vote += Vote.of(finding.decision, naming)
     elif finding.decision or finding.off_center is None:
         track.noise_samples += finding.end - finding.first
     track.dwells += 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -34,9 +35,11 @@ class Vote:
     """How many decisions were sure of a modulation."""
     rates: dict[int, tuple[float, float]] = field(default_factory=dict)
     """For each step of RATE_STEP, the weight of the symbol rates in it, and their weighted sum."""
+    modulation_of: Callable[[str], str] = str
+    """A device is treated as its modulation is, in all but its name."""
 
     @classmethod
-    def of(cls, decision: Decision) -> Vote:
+    def of(cls, decision: Decision, naming: Naming) -> Vote:
         is_carrier = decision.label == CARRIER
         weight = decision.count * decision.confidence**2 * (CARRIER_WEIGHT if is_carrier else 1)
         rate = decision.symbol_rate
@@ -47,6 +50,7 @@ class Vote:
             decision.count,
             decision.confidence >= SURE and not is_carrier,
             {round(math.log(rate) / RATE_STEP): (weight, weight * rate)} if rate and weight else {},
+            naming.modulation_of,
         )
 
     def __bool__(self) -> bool:
@@ -72,11 +76,13 @@ class Vote:
             self.samples + other.samples,
             self.sure + other.sure,
             rates,
+            self.modulation_of,
         )
 
     @cached_property
     def leader(self) -> str:
-        return max(self.shares.items(), key=lambda each: each[1], default=(UNKNOWN,))[0]
+        top = max(self.shares.items(), key=lambda each: each[1], default=(UNKNOWN,))
+        return self.modulation_of(top[0])
 
     @cached_property
     def shares(self) -> dict[str, float]:
@@ -95,7 +101,11 @@ class Vote:
     @property
     def has_symbols(self) -> bool:
         """Whether a receiver found its clock, and most of the probability is on keyed labels."""
-        keyed = sum(share for label, share in self.shares.items() if traits(label).receiver)
+        keyed = sum(
+            share
+            for label, share in self.shares.items()
+            if traits(self.modulation_of(label)).receiver
+        )
         return bool(self.rates) and keyed >= SURE
 
     @property
@@ -122,8 +132,8 @@ class Vote:
 
     def result(self, naming: Naming, start: int, count: int) -> Burst:
         """It has the measurements of the weightiest decision that agrees with it."""
-        shares = self.shares
-        values = np.array(list(shares.values()))
+        values = naming.without_doubtful_devices(np.array(list(self.shares.values())))
+        shares = dict(zip(self.shares, values.tolist(), strict=True))
         label = str(naming.label(values))
         best = self.best[label][1] if label in self.best and label != UNKNOWN else self.typical
         return Burst(

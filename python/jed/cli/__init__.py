@@ -47,7 +47,7 @@ COMMANDS = (
     companion,
     doctor,
 )
-EXTRAS = {"torch": "train", "onnx": "train", "tomli": "train", "distributed": "cluster"}
+EXTRAS = dict.fromkeys(["torch", "onnx", "tomli", "h5py"], "train") | {"distributed": "cluster"}
 SWEEP_OBJECTS = 200_000
 
 

@@ -26,7 +26,7 @@ MODELS = """
 from gnuradio import jed
 bursts = [jed.Emission("QPSK", 9000, 30000, 0.2, 0.1, 25, {"pulse": "rrc"})]
 assert [each.label for each in jed.scan(jed.compose(bursts, 60000).iq)] == ["QPSK"], "it erred"
-import h5py, matplotlib.figure, numba, onnxruntime, sigmf, soundfile
+import matplotlib.figure, numba, onnxruntime, sigmf, soundfile
 print("ONNX Runtime", onnxruntime.__version__)
 """
 FLOWGRAPH = """

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import NotStreamingError, SettingError
 from ..files import atomic_write, refuse_existing
-from .options import add_signal_options, signal_settings, whole_number
+from .options import add_data_options, add_signal_options, signal_settings, whole_number
 
 if TYPE_CHECKING:
     from ..evaluation.trial import Classifier
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("models", nargs="+", metavar="MODEL", help="general, nuisance, paper, or an .onnx file")
-    add("--data", type=Path, metavar="PATH", help="annotated SigMF, .npz or RadioML HDF5")
+    add_data_options(parser)
     add(
         "--examples",
         type=whole_number,
@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from ..evaluation import evaluate, recorded, report
+    from ..evaluation import evaluate, recorded, recorded_report, report
     from ..synthesis.scenario import Scenario
 
     models = [_load(name, options) for name in options.models]
@@ -56,7 +56,9 @@ def run(options: Namespace) -> None:
         raise SettingError(
             "--data takes the place of generated signals, so leave out their options"
         )
-    style = recorded if options.data else report
+    if options.map and not options.data:
+        raise SettingError("--map goes with --data")
+    style = recorded_report if options.data else report
     stem = options.output.removesuffix(".html").removesuffix(".json")
     data, page = Path(f"{stem}.json"), Path(f"{stem}.html")
     if not options.force:
@@ -65,13 +67,15 @@ def run(options: Namespace) -> None:
     # Opened first, so that a folder that cannot be written fails before the work is done.
     with atomic_write(page, replace=options.force) as page_file:
         if options.data:
-            results = recorded.evaluate_on(models, options.data, examples, options.seed)
+            results = recorded.evaluate_on(
+                models, options.data, examples, options.seed, dict(options.map)
+            )
         else:
             say = partial(print, file=sys.stderr)
             results = evaluate(models, scenario, examples, options.seed, say)
         with atomic_write(data, replace=options.force) as file:
             file.write(json.dumps(results, indent=1).encode())
-        page_file.write(style.html_report(results).encode())
+        page_file.write(style.html_report(results))
     if options.json:
         print(json.dumps(results))
         return

@@ -37,6 +37,30 @@ def _as_type(read: Callable[[str], Any]) -> Callable[[str], Any]:
 number, whole_number = _as_type(si_number), _as_type(si_count)
 
 
+def add_data_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="PATH",
+        help="recordings in a subfolder for each label, annotated SigMF, .npz or HDF5",
+    )
+    parser.add_argument(
+        "--map",
+        type=_label_pairs,
+        action="extend",
+        default=[],
+        metavar="OLD=NEW,...",
+        help="rename labels in the data",
+    )
+
+
+def _label_pairs(text: str) -> list[tuple[str, str]]:
+    pairs = [[name.strip() for name in each.split("=")] for each in text.split(",") if each.strip()]
+    if not pairs or not all(len(each) == 2 and all(each) for each in pairs):
+        raise ArgumentTypeError(f"write it as PAM4=ASK,WBFM=FM, not {text}")
+    return [(old, new) for old, new in pairs]
+
+
 def png_path(text: str) -> Path:
     if not text.lower().endswith(".png"):
         raise ArgumentTypeError(f"the name must end in .png, not {text}")

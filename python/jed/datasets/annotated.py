@@ -1,4 +1,4 @@
-"""A SigMF recording whose annotations have labels."""
+"""A recording, and the labelled stretches of it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..recordings import open_recording
+from ..recordings import Recording
+from ..recordings.recording import Annotation
 from .part import Example, Part, digest
 
 PROBE_SAMPLES = 4096
@@ -15,9 +16,8 @@ PROBE_SAMPLES = 4096
 class AnnotatedRecording(Part):
     is_one_recording = True
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._recording = path, open_recording(path)
-        self._annotations = self._recording.annotations()
+    def __init__(self, path: Path, recording: Recording, annotations: list[Annotation]) -> None:
+        self.path, self._recording, self._annotations = path, recording, annotations
         names, self.labels = np.unique(
             [each.label for each in self._annotations], return_inverse=True
         )
@@ -34,7 +34,7 @@ class AnnotatedRecording(Part):
     def read(self, number: int, first: int, count: int) -> Example:
         each = self._annotations[number]
         iq = self._recording.read(each.start + first, min(count, each.count - first))
-        return Example(iq, each.center, each.bandwidth)
+        return Example(iq, each.center, each.bandwidth, self._recording.sample_rate or 1.0)
 
     def fingerprint(self) -> str:
         length = self._recording.length

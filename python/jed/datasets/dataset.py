@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
+from ..dsp.samples import sanitised
 from ..errors import RecordingError
 from ..metadata import UNKNOWN
-from ..recordings import SIGMF_ARCHIVES, SIGMF_PAIR
+from ..recordings import SIGMF_ARCHIVES, SIGMF_PAIR, is_recording, open_recording
 from .annotated import AnnotatedRecording
 from .arrays import open_hdf5, open_npz
+from .bursts import find_bursts
 from .part import Example, Part, digest
 
 HDF5 = (".h5", ".hdf5")
 MOST_LABELS = 1000
+LONGEST_READ = 1 << 20  # samples
+SHORT, CENTRED, PROBED = 4096, 0.03, 500  # samples, cycles a sample and rows
 
 
 class Dataset:
@@ -25,12 +29,18 @@ class Dataset:
     Labels that differ only in case are one, and are spelt as in `known` if they are there.
     """
 
-    def __init__(self, parts: list[Part], known: Iterable[str] = ()) -> None:
+    def __init__(self, parts: list[Part], known: Iterable[str], renamed: Mapping[str, str]) -> None:
         self.parts = parts
         spellings = {name.lower(): name for name in (UNKNOWN, *known)}
-        found = [
-            [spellings.setdefault(name.lower(), name) for name in part.names] for part in parts
-        ]
+        new = {old.lower(): name for old, name in renamed.items()}
+        own = {name.lower(): name for part in parts for name in part.names}
+        for old in renamed:
+            if old.lower() not in own:
+                raise RecordingError(
+                    f"the data has no label {old}; it has {', '.join(own.values())}"
+                )
+        given = [[new.get(name.lower(), name) for name in part.names] for part in parts]
+        found = [[spellings.setdefault(name.lower(), name) for name in each] for each in given]
         self.names = sorted({name for names in found for name in names})
         if len(self.names) > MOST_LABELS:
             raise RecordingError(
@@ -56,44 +66,76 @@ class Dataset:
         part, within = self._find(number)
         return part.length(within)
 
-    def read(self, number: int, first: int, count: int) -> Example:
+    def read(self, number: int, first: int = 0, count: int = LONGEST_READ) -> Example:
         part, within = self._find(number)
         return part.read(within, first, count)
+
+    def is_short_and_centred(self) -> bool:
+        """Whether it is rows like RadioML's, of which a tuner would lose many and centre none."""
+        if any(part.is_one_recording or part.length(0) > SHORT for part in self.parts):
+            return False
+        numbers = np.random.default_rng(0).integers(len(self), size=PROBED).tolist()
+        rows = (sanitised(self.read(number).iq).astype(complex) for number in numbers)
+        # The turn from one sample to the next is small for noise, so that has little say.
+        turns = np.array([np.vdot(row[:-1], row[1:]) / (np.vdot(row, row) or 1) for row in rows])
+        weights = np.abs(turns) ** 2
+        return bool(
+            weights[np.abs(np.angle(turns)) < 2 * np.pi * CENTRED].sum() > weights.sum() / 2
+        )
 
     def _find(self, number: int) -> tuple[Part, int]:
         at = int(np.searchsorted(self.firsts, number, "right")) - 1
         return self.parts[at], int(number - self.firsts[at])
 
 
-def open_dataset(path: str | PathLike[str], known: Iterable[str] = ()) -> Dataset:
-    """Open annotated SigMF, .npz or RadioML HDF5: one file, or all that are under a folder."""
+def open_dataset(
+    path: str | PathLike[str], known: Iterable[str] = (), renamed: Mapping[str, str] | None = None
+) -> Dataset:
+    """Open annotated SigMF, .npz or RadioML HDF5: one file, or all that are under a folder.
+
+    Where a folder's files have no labels, the bursts in its recordings get the folder's name.
+    """
     where = Path(path)
     if not where.exists():
         raise RecordingError(f"{where} does not exist")
-    files = [where]
-    if where.is_dir():
-        endings = (".sigmf-meta", *SIGMF_ARCHIVES, ".npz", *HDF5)
-        files = [
-            file
-            for file in sorted(where.rglob("*"))
-            if file.name.lower().endswith(endings)
-            and file.is_file()
-            and not (file.name.startswith(".") or file.name.endswith(".checkpoint.npz"))
-        ]
-    parts = [part for part in map(_open_part, files) if len(part.labels)]
+    files = _files_under(where) if where.is_dir() else [where]
+    parts = [part for file in files if (part := _labelled(file)) and len(part.labels)]
+    # An unlabelled recording beside labelled ones could be of anything.
+    labelled = {part.path.parent for part in parts}
+    for file in files if where.is_dir() else ():
+        folders = file.relative_to(where).parts[:-1]
+        is_loose = not folders and any(each.parent != where for each in files)
+        if is_recording(file) and not is_loose and labelled.isdisjoint(file.parents):
+            recording = open_recording(file)
+            bursts = find_bursts(recording, (folders or [where.resolve().name])[0].strip())
+            parts += [AnnotatedRecording(file, recording, bursts)] if bursts else []
     if not parts:
         raise RecordingError(
-            f"{where} has no labelled examples: SigMF annotations with core:label, .npz or HDF5"
+            f"{where} has no labelled examples; give a folder with a subfolder of recordings for "
+            "each label, or SigMF annotations with core:label, .npz or HDF5"
         )
-    return Dataset(parts, known)
+    return Dataset(parts, known, renamed or {})
 
 
-def _open_part(file: Path) -> Part:
+def _files_under(folder: Path) -> list[Path]:
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file()
+        and (is_recording(file) or file.name.lower().endswith((".npz", *HDF5)))
+        and not any(name.startswith(".") for name in file.relative_to(folder).parts)
+        and not file.name.lower().endswith((".checkpoint.npz", SIGMF_PAIR[1]))
+        and file.parent.suffix != ".pool"
+    ]
+
+
+def _labelled(file: Path) -> Part | None:
     name = file.name.lower()
     if name.endswith(".npz"):
         return open_npz(file)
     if name.endswith(HDF5):
         return open_hdf5(file)
     if name.endswith(SIGMF_PAIR + SIGMF_ARCHIVES):
-        return AnnotatedRecording(file)
-    raise RecordingError(f"{file} is not a folder, SigMF, .npz or HDF5")
+        recording = open_recording(file)
+        return AnnotatedRecording(file, recording, recording.annotations())
+    return None

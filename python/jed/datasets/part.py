@@ -19,6 +19,7 @@ class Example:
     iq: Samples
     center: float | None = None
     bandwidth: float | None = None
+    sample_rate: float = 1.0
 
 
 class Part:

@@ -72,6 +72,14 @@ class Split:
             }
         )
 
+    def after(self, earlier: Split) -> Split:
+        """For a model that was added to. What either split trained on is not held out."""
+        files = earlier.files | self.files
+        for key in earlier.files.keys() & self.files.keys():
+            ours, theirs = self.files[key], earlier.files[key]
+            files[key] = ours | {name: sorted({*ours[name]} & {*theirs[name]}) for name in HELD_OUT}
+        return Split(files)
+
     def examples(self, data: Dataset, role: int) -> NDArray[np.intp]:
         """Their numbers. Those in a file that the split never met are all for testing."""
         roles = np.full(len(data), TEST)

@@ -63,19 +63,23 @@ def evaluate(
     }
 
 
-def rule_settings(model: Metadata) -> dict[str, list[rules.Rule]]:
-    """For each kind of rule, settings from hasty to patient."""
+def rule_settings(model: Metadata, longest: int = LONGEST) -> dict[str, list[rules.Rule]]:
+    """For each kind of rule, settings from hasty to patient, for observations up to `longest`."""
+
+    def scaled(*lengths: int) -> list[int]:
+        return sorted({max(each * longest // LONGEST, 1) for each in lengths})
+
     levels = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 0.99)
-    durations = (100, 200, 300, 500, 800, 1100, 1600)
+    durations = scaled(100, 200, 300, 500, 800, 1100, 1600)
+    frames = {rules.whole_frames(length, model.stride) for length in scaled(*LENGTHS)}
     families: dict[str, list[rules.Rule]] = {
-        "fixed": [rules.Fixed(length) for length in LENGTHS if length % model.stride == 0]
-        or [rules.Fixed(model.stride * frames) for frames in (1, 2, 4)],
-        "threshold": [rules.Threshold(level, LONGEST) for level in levels],
-        "subset": [rules.Subset(each, LONGEST) for each in durations],
+        "fixed": [rules.Fixed(each * model.stride) for each in sorted(frames)],
+        "threshold": [rules.Threshold(level, longest) for level in levels],
+        "subset": [rules.Subset(each, longest) for each in durations],
         "subset-above-threshold": [
-            rules.SubsetAboveThreshold(each, 200, LONGEST) for each in levels
+            rules.SubsetAboveThreshold(each, scaled(200)[0], longest) for each in levels
         ],
-        "delta-threshold": [rules.DeltaThreshold(0.2, each, LONGEST) for each in durations],
+        "delta-threshold": [rules.DeltaThreshold(0.2, each, longest) for each in durations],
     }
     if model.stop:
         lowest, highest = model.stop.costs[[0, -1]].tolist()

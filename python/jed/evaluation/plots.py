@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -26,12 +25,6 @@ def panels(rows: int, columns: int, width: float = 4.4, height: float = 3.4) -> 
         axes.grid(alpha=0.3)
         axes.set_axisbelow(True)
     return figure, grid
-
-
-def png(figure: Figure) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=90)
-    return file.getvalue()
 
 
 def literal(name: str) -> str:
@@ -64,7 +57,11 @@ def evaluation_plots(results: Results) -> Iterator[tuple[str, Figure]]:
     """Each plot with its heading."""
     models = results["models"]
     yield "Accuracy by length", _lengths(models)
-    yield "Accuracy against mean samples, for every rule", _rules(models)
+    curves = {
+        model["name"]: {name: family["settings"] for name, family in model["rules"].items()}
+        for model in models
+    }
+    yield "Accuracy against mean samples, for every rule", rules_plot(curves)
     yield "One setting held, inside and outside the training range", _sweeps(models)
     yield "By modulation", _modulations(models, results["labels"])
     yield "Confusion with the default rule", _confusion(models, results["labels"])
@@ -84,13 +81,18 @@ def _lengths(models: list[Results]) -> Figure:
     return figure
 
 
-def _rules(models: list[Results]) -> Figure:
-    figure, (row,) = panels(1, len(models), 5, 4)
-    for axes, model in zip(row, models, strict=True):
-        for name, family in model["rules"].items():
-            against_samples(axes, family["settings"], label=name)
-        axes.set(xlabel="mean samples", title=literal(model["name"]))
+def rules_plot(curves: dict[str, dict[str, list[Results]]]) -> Figure:
+    """Each model's name has, for each kind of rule, a point for each of its settings."""
+    figure, (row,) = panels(1, len(curves), 5, 4)
+    for axes, (model, families) in zip(row, curves.items(), strict=True):
+        for name, points in families.items():
+            against_samples(axes, points, label=name)
+        axes.set(xlabel="mean samples", title=literal(model))
         axes.legend(fontsize="small")
+    for axis in ("xlim", "ylim"):
+        limits = np.array([getattr(axes, f"get_{axis}")() for axes in row])
+        for axes in row:
+            axes.set(**{axis: (limits.min(), limits.max())})
     return figure
 
 

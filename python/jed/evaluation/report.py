@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Iterable
-from html import escape
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from ..reports.page import element, image, page, png_of, table
 from .evaluate import TARGETS
-from .plots import Results, evaluation_plots, png
-
-STYLE = (
-    "body{font-family:sans-serif;max-width:76em;margin:2em auto;padding:0 1em}img{max-width:100%}"
-    "table{border-collapse:collapse}td,th{border-bottom:1px solid #ccc;padding:.3em .9em;"
-    "text-align:left}"
-)
+from .plots import Results, evaluation_plots
 
 
 def headlines(results: Results) -> list[list[str]]:
@@ -25,7 +18,7 @@ def headlines(results: Results) -> list[list[str]]:
     return [[name, *(column[name] for column in columns)] for name in columns[0]]
 
 
-def html_report(results: Results) -> str:
+def html_report(results: Results) -> bytes:
     settings = ", ".join(
         f"{name} {text}" for name, text in results["scenario"].items() if text != "0"
     )
@@ -34,24 +27,14 @@ def html_report(results: Results) -> str:
         f"{', '.join(results['labels'])}; {settings}. Each is one observation from the start of a "
         "stream, and unknown counts as a miss. Brackets and bands are 95% confidence intervals."
     )
-    return page(method, headlines(results), evaluation_plots(results))
+    return report_page(method, headlines(results), evaluation_plots(results))
 
 
-def page(method: str, table: list[list[str]], plots: Iterable[tuple[str, Figure]]) -> str:
-    heading, *rows = table
-    parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8"><title>gr-jed evaluation</title>',
-        f"<style>{STYLE}</style><h1>gr-jed evaluation</h1><p>{escape(method)}</p>",
-        f"<table>{_row(heading, 'th')}{''.join(_row(row, 'td') for row in rows)}</table>",
-    ]
+def report_page(method: str, rows: list[list[str]], plots: Iterable[tuple[str, Figure]]) -> bytes:
+    parts = [element("p", method), table(rows[1:], rows[0])]
     for title, figure in plots:
-        picture = base64.b64encode(png(figure)).decode()
-        parts.append(f'<h2>{title}</h2><img alt="{title}" src="data:image/png;base64,{picture}">')
-    return "\n".join([*parts, "</html>"])
-
-
-def _row(cells: list[str], tag: str) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+        parts += [element("h2", title), image(png_of(figure), title)]
+    return page("gr-jed evaluation", parts)
 
 
 def _headline_column(model: Results) -> dict[str, str]:

@@ -83,13 +83,8 @@ def run_trial(
             predicted = model.predict_ragged(rows, length // about.stride)
         else:
             predicted = model.predict(bursts.iq)
-        # Labels outermost in memory make the rules' reductions over them many times faster.
-        outputs = predicted.transpose(2, 1, 0).copy().transpose(1, 2, 0)
-        for rule, limit in limits.items():
-            stops = rule.watch(about)(outputs[:limit])
-            stops[-1] = True
-            frames = stops.argmax(0)
-            stopped[rule].append((frames, outputs[frames, np.arange(len(frames))]))
+        for rule, stop in stops_in(predicted, limits, about).items():
+            stopped[rule].append(stop)
 
     truth = {name: np.concatenate([each[name] for each in truths]) for name in truths[0]}
     outcomes = {}
@@ -97,6 +92,20 @@ def run_trial(
         frames, probabilities = (np.concatenate(column) for column in zip(*parts, strict=True))
         outcomes[rule] = _outcomes(about, truth, probabilities, (frames + 1) * about.stride)
     return Trial(truth, outcomes)
+
+
+def stops_in(
+    predicted: Floats, rules: Iterable[Rule], about: Metadata
+) -> dict[Rule, tuple[NDArray[np.intp], Floats]]:
+    """The frame at which each rule stops in [examples, frames, labels], and the probabilities."""
+    # Labels outermost in memory make the rules' reductions over them many times faster.
+    outputs, stopped = predicted.transpose(2, 1, 0).copy().transpose(1, 2, 0), {}
+    for rule in rules:
+        stops = rule.watch(about)(outputs[: rule.limit(about)])
+        stops[-1] = True
+        frames = stops.argmax(0)
+        stopped[rule] = frames, outputs[frames, np.arange(len(frames))]
+    return stopped
 
 
 def _outcomes(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..model import Samples
 from ..synthesis.scenario import Scenario, generate
 from ..tuning import Tuning
 from ..tuning.segments import Segment, tuned_segments
@@ -18,7 +19,8 @@ def tuned_burst(scenario: Scenario, length: int, seed: int, index: int) -> tuple
     truth = generate(scenario, 1, 1, seed=seed, first=index).truth
     count = (1.1 * length + 256) * max(truth["samples_per_symbol"][0], 4) / 3.3
     iq = generate(scenario, 1, int(min(count, LONGEST_INPUT)), seed=seed, first=index).iq[0]
-    longest = max(
-        tuned_segments(SelfTuner(Tuning(), 4), iq), key=lambda each: each.end - each.start
-    )
-    return str(truth["label"][0]), longest
+    return str(truth["label"][0]), longest_segment(iq, Tuning())
+
+
+def longest_segment(iq: Samples, tuning: Tuning) -> Segment:
+    return max(tuned_segments(SelfTuner(tuning, 4), iq), key=lambda each: each.end - each.start)

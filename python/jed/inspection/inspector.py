@@ -93,10 +93,11 @@ class Inspector:
             label = self._likeliest(excerpt)
         if self._labels:
             excerpt = replace(excerpt, signal=_renamed(signal, label))
-        is_ook = traits(label).receiver == "ook"
-        demodulate = inspect_ook if is_ook else BY_FAMILY.get(traits(label).family)
+        modulation = self.model.metadata.modulation_of(label)
+        is_ook = traits(modulation).receiver == "ook"
+        demodulate = inspect_ook if is_ook else BY_FAMILY.get(traits(modulation).family)
         with np.errstate(all="ignore"):
-            found = demodulate(excerpt, label) if demodulate else Inspection(excerpt.signal)
+            found = demodulate(excerpt, modulation) if demodulate else Inspection(excerpt.signal)
         if label != found.signal.label:
             # The classifier was unsure, so only a lock, a prefix or a sure family bears it out.
             is_measured = label == "OFDM" or signal.family == "chirp"

@@ -15,7 +15,7 @@ from ..anchor import Anchor
 from ..errors import SettingError
 from ..excerpts import Excerpt, excerpt_of
 from ..metadata import UNKNOWN
-from ..pipeline import Scanner
+from ..pipeline import NAMED_AREA, Scanner
 from ..signal import Signal, distance
 from .events import Event
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 STEP, EDGE, DC_GUARD, BEST_OFFSET = 0.35, 0.42, 0.01, 0.2
 MOST_STEPS, LONGEST_DWELL = 100_000, 1 << 25  # the second in samples
 FIRST_LOOK, GROWTH = 1 << 16, 3
-NAMED_AREA = 300  # the time-bandwidth product from which a name is trusted
 MISSES = 2  # visits in a row, after which a signal has ended
 
 Span = tuple[float, float]

@@ -84,6 +84,11 @@ def open_source(
     return pipe
 
 
+def is_recording(file: Path) -> bool:
+    """Whether its name says what format it has."""
+    return bool(_by_ending(file) or format_in_name(file.name))
+
+
 def _open(file: Path, given: str | None, channel: int | None) -> Recording:
     by_ending, part_type = _by_ending(file), RAW_FORMATS.get(given or "")
     if opener := _OPENERS.get(given or by_ending or ""):

@@ -189,7 +189,7 @@ def outcome_examples(
     history.append(scene.iq)
     extend(tracks, Detector(judge=grouper).detect(Window(scene.iq)), 0, whole, len(whole))
     take = partial(take_dwells, history=history, classifier=classifier)
-    Schedule(history, take).classify(tracks, len(whole) + 1)
+    Schedule(history, take, classifier.naming).classify(tracks, len(whole) + 1)
     teacher, examples = Teacher(scene), []
     for track in tracks:
         is_spur = outcome(track)[0] == CARRIER and teacher.is_whole_spur(track.box)

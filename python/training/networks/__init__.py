@@ -14,6 +14,8 @@ SHIPPED = {
     "general": f"{__name__}.general:GeneralNetwork",
     "paper": f"{__name__}.paper:PaperNetwork",
     "nuisance": f"{__name__}.nuisance:NuisanceNetwork",
+    "rows": f"{__name__}.rows:RowsNetwork",
+    "taught": f"{__name__}.taught:TaughtNetwork",
 }
 
 

@@ -44,11 +44,11 @@ class GeneralNetwork(StreamingNetwork):
         super().__init__()
         for name, size in (("channels", channels), ("dense", dense), ("hidden", hidden)):
             check_count(name, size, 9, 1024)
-        self.classes = classes
+        self.classes, self.inputs = classes, MEASURES + 2 * channels * len(WINDOWS)
         self.mean, self.gain = (nn.Buffer(torch.ones(MEASURES)) for _ in range(2))
         self.shapes = nn.ModuleList(Shapes(channels) for _ in WINDOWS)
         self.embed = nn.Sequential(
-            nn.Linear(MEASURES + 2 * channels * len(WINDOWS), dense),
+            nn.Linear(self.inputs, dense),
             nn.SiLU(),
             nn.Dropout(0.1),
             nn.Linear(dense, dense // 2),
@@ -61,20 +61,27 @@ class GeneralNetwork(StreamingNetwork):
         self.state_shapes = {"hidden": (hidden,), "cell": (hidden,)}
 
     def read_looks(self, measures: Tensor, traces: Tensor, state: State) -> tuple[Tensor, State]:
+        _, features, state = self.describe_looks(measures, traces, state)
+        return torch.log(self.shares(features) + 1e-12), state
+
+    def describe_looks(
+        self, measures: Tensor, traces: Tensor, state: State
+    ) -> tuple[Tensor, Tensor, State]:
+        """What its dense layers are given, what its last layer is, and the state."""
         measures = ((measures - self.mean) * self.gain).clamp(-OUTLIER, OUTLIER)
         if self.training:
             measures, traces = _disturbed(measures, traces)
         scales = traces.split(list(WINDOWS), 2)
-        inputs = [
-            measures,
-            *(2 * shapes(each) for shapes, each in zip(self.shapes, scales, strict=True)),
-        ]
-        embedded = self.embed(torch.cat(inputs, 2))
+        shapes = [2 * shapes(each) for shapes, each in zip(self.shapes, scales, strict=True)]
+        inputs = torch.cat([measures, *shapes], 2)
+        embedded = self.embed(inputs)
         outputs, (hidden, cell) = self.lstm(embedded, (state["hidden"][None], state["cell"][None]))
-        shares = self.head(torch.cat([embedded, outputs], 2)).softmax(2, torch.float32)
+        return inputs, torch.cat([embedded, outputs], 2), {"hidden": hidden[0], "cell": cell[0]}
+
+    def shares(self, features: Tensor) -> Tensor:
+        shares = self.head(features).softmax(2, torch.float32)
         known, unfamiliar = shares.split([self.classes, 1], 2)
-        logits = torch.log(known + unfamiliar / self.classes + 1e-12)
-        return logits, {"hidden": hidden[0], "cell": cell[0]}
+        return known + unfamiliar / self.classes
 
     def forward(self, measures: Tensor, traces: Tensor) -> Tensor:  # type: ignore[override]
         return self.read_looks(measures, traces, self.initial_state(measures))[0]
@@ -83,16 +90,6 @@ class GeneralNetwork(StreamingNetwork):
     def prepare(self, measures: Tensor) -> None:
         self.mean.copy_(measures.mean((0, 1)))
         self.gain.copy_(1 / (measures.std((0, 1)) + 0.02))
-
-    @torch.no_grad()
-    def add_classes(self, count: int) -> None:
-        """Each starts as a faint copy of the class for unfamiliar signals, which it was in."""
-        rows = [*range(self.classes), *[self.classes] * (count + 1)]
-        head = nn.Linear(self.head.in_features, len(rows))
-        head.weight.copy_(self.head.weight[rows])
-        head.bias.copy_(self.head.bias[rows])
-        head.bias[self.classes : -1] -= 1
-        self.head, self.classes = head, self.classes + count
 
 
 def _disturbed(measures: Tensor, traces: Tensor) -> tuple[Tensor, Tensor]:

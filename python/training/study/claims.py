@@ -168,50 +168,80 @@ def _length_claims(results: Results, noise: float) -> list[Claim]:
 
 
 def _stop_claims(results: Results, noise: float) -> list[Claim]:
-    claims = []
-    for (name, gain), stopping in zip(
-        published.STOP_GAINS.items(), results["stopping"], strict=True
-    ):
-        best = best_stop(stopping)
-        fixed = np.interp(
-            best["mean_samples"],
-            [each["mean_samples"] for each in stopping["fixed"]],
-            [each["accuracy"] for each in stopping["fixed"]],
-        )
-        claims.append(
-            Claim(
-                f"With {name} training, delta-threshold gains {gain:.0%} on a fixed length as long",
-                _by_margin(best["accuracy"] - fixed - gain, noise),
-                f"{best['accuracy']:.1%} against {fixed:.1%}",
-            )
-        )
     grids = np.array(
         [[[p["accuracy"] for p in row] for row in each["grid"]] for each in results["stopping"]]
     )
     spread = np.ptp(grids, axis=1).mean()
-    broken_down = results["stopping"][1]["combinations"][0]
-    samples = {label: each["mean_samples"] for label, each in broken_down["modulation"].items()}
-    by_snr = {each["value"]: each["stop"]["mean_samples"] for each in broken_down["snr_db"]}
-    others = min(count for label, count in samples.items() if label != "BPSK")
-    easier = samples["BPSK"] < others and by_snr[10] < by_snr[0]
-    reached, (wanted, wanted_samples) = best_stop(results["stopping"][1]), published.BEST_STOP[1024]
-    short_of = FAILED if results["preset"]["name"] == "full" else UNAFFORDABLE
+    short, long = results["stopping"]
     return [
-        *claims,
+        _stop_gain("short", short, noise),
+        _stop_gain("long", long, noise),
         Claim(
             "Delta hardly affects accuracy (taken as under 2 points)",
             HELD if spread < 0.02 else FAILED,
             f"a mean spread of {spread:.1%}",
         ),
-        Claim(
-            "BPSK and strong signals stop soonest",
-            HELD if easier else FAILED,
-            f"BPSK {samples['BPSK']:.0f} samples, the rest {others:.0f} or more; "
-            f"{by_snr[10]:.0f} at 10 dB, {by_snr[0]:.0f} at 0 dB",
-        ),
-        Claim(
-            f"The plain LSTM reaches {wanted:.0%}, after a mean of {wanted_samples} samples",
-            HELD if reached["interval"][1] >= wanted else short_of,
-            f"{reached['accuracy']:.1%} after {reached['mean_samples']:.0f}",
-        ),
+        _easy_stop_soonest(long),
+        _best_stop_reached(long, FAILED if results["preset"]["name"] == "full" else UNAFFORDABLE),
     ]
+
+
+def judge_shipped(stopping: Results) -> list[Claim]:
+    """The claims that are about one network trained on 1024 samples."""
+    fixed = {each["mean_samples"]: each for each in stopping["fixed"]}
+    noise, theirs = sampling_noise(fixed[1024]["examples"]), published.by_length(1024)
+    return [
+        *(
+            Claim(
+                f"Trained on 1024 samples, it gets {theirs[length]:.0%} on {length}",
+                HELD if fixed[length]["interval"][1] >= theirs[length] else UNAFFORDABLE,
+                f"{fixed[length]['accuracy']:.1%}",
+            )
+            for length in (128, 1024, 2048)
+        ),
+        _exceeds(
+            "It goes on gaining past its training length",
+            fixed[2048]["accuracy"],
+            fixed[1024]["accuracy"],
+            noise,
+        ),
+        _stop_gain("long", stopping, noise),
+        _easy_stop_soonest(stopping),
+        _best_stop_reached(stopping, UNAFFORDABLE),
+    ]
+
+
+def _stop_gain(training: str, stopping: Results, noise: float) -> Claim:
+    best, gain = best_stop(stopping), published.STOP_GAINS[training]
+    fixed = np.interp(
+        best["mean_samples"],
+        [each["mean_samples"] for each in stopping["fixed"]],
+        [each["accuracy"] for each in stopping["fixed"]],
+    )
+    return Claim(
+        f"With {training} training, delta-threshold gains {gain:.0%} on a fixed length as long",
+        _by_margin(best["accuracy"] - fixed - gain, noise),
+        f"{best['accuracy']:.1%} against {fixed:.1%}",
+    )
+
+
+def _easy_stop_soonest(stopping: Results) -> Claim:
+    broken_down = stopping["combinations"][0]
+    samples = {label: each["mean_samples"] for label, each in broken_down["modulation"].items()}
+    by_snr = {each["value"]: each["stop"]["mean_samples"] for each in broken_down["snr_db"]}
+    others = min(count for label, count in samples.items() if label != "BPSK")
+    return Claim(
+        "BPSK and strong signals stop soonest",
+        HELD if samples["BPSK"] < others and by_snr[10] < by_snr[0] else FAILED,
+        f"BPSK {samples['BPSK']:.0f} samples, the rest {others:.0f} or more; "
+        f"{by_snr[10]:.0f} at 10 dB, {by_snr[0]:.0f} at 0 dB",
+    )
+
+
+def _best_stop_reached(stopping: Results, otherwise: str) -> Claim:
+    reached, (wanted, wanted_samples) = best_stop(stopping), published.BEST_STOP[1024]
+    return Claim(
+        f"The plain LSTM reaches {wanted:.0%}, after a mean of {wanted_samples} samples",
+        HELD if reached["interval"][1] >= wanted else otherwise,
+        f"{reached['accuracy']:.1%} after {reached['mean_samples']:.0f}",
+    )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...evaluation import metrics
 from ...evaluation.evaluate import sweep
 from ...evaluation.trial import Outcomes, run_trial
-from ...model import Model
+from ...model import Model, load_model
 from ...rules import DeltaThreshold, Fixed
 from ...synthesis.scenario import Scenario, generate
 from .likelihood import posteriors
@@ -128,3 +128,9 @@ def measure_stopping(preset: Preset, model: Model) -> Results:
             for rule in COMBINATIONS
         ],
     }
+
+
+def measure_shipped(preset: Preset) -> Results:
+    """The shipped `paper` model, which has had far more training than a small study's."""
+    model = load_model("paper")
+    return {"examples": model.metadata.training["examples"], **measure_stopping(preset, model)}

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ...evaluation.plots import png
 from ...files import atomic_write
+from ...reports.page import png_of
 from . import plots, published
-from .claims import accuracy, judge, most_biased, sampling_noise
+from .claims import accuracy, judge, judge_shipped, most_biased, sampling_noise
 from .experiments import LABELS, RATES, TEST_LENGTHS, Results
 from .presets import PRESETS
 
@@ -18,7 +18,7 @@ PLOTS = (plots.bound, plots.lengths, plots.softmax, plots.grid, plots.breakdowns
 
 def write_page(results: Results, folder: Path) -> Path:
     """Write README.md, its plots, and every figure as results.json."""
-    files = {f"{plot.__name__}.png": png(plot(results)) for plot in PLOTS}
+    files = {f"{plot.__name__}.png": png_of(plot(results)) for plot in PLOTS}
     files["results.json"] = json.dumps(results, indent=1).encode()
     files["README.md"] = ("\n\n".join(_paragraphs(results)) + "\n").encode()
     for name, content in files.items():
@@ -51,6 +51,8 @@ def _paragraphs(results: Results) -> Iterator[str]:
     )
     yield table(["The paper says", "Verdict", "Here"], (vars(c).values() for c in judge(results)))
 
+    yield from shipped_section(results["shipped"])
+
     yield "## Method"
     yield from _method(results)
 
@@ -81,6 +83,17 @@ def _paragraphs(results: Results) -> Iterator[str]:
     yield "Each line runs through the durations 100 to 800, with a maximum of 2048 samples."
     yield "![Accuracy against mean samples](grid.png)"
     yield "![Breakdowns](breakdowns.png)"
+
+
+def shipped_section(shipped: Results) -> Iterator[str]:
+    share = shipped["examples"] / PRESETS["full"].examples["nuisance"]
+    yield "### With the shipped `paper` model"
+    yield (
+        f"It has 2 layers of 64, and saw {share:.0%} as many examples as one of the paper's, the "
+        "last of them 1024 samples long. Its probabilities are calibrated."
+    )
+    claims = judge_shipped(shipped)
+    yield table(["The paper says", "Verdict", "Here"], (vars(each).values() for each in claims))
 
 
 def _method(results: Results) -> Iterator[str]:

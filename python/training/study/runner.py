@@ -44,6 +44,7 @@ def run_study(preset: Preset, folder: Path, jobs: int = 1, device: str = "auto")
         "best": {scenario: list(found.values()) for scenario, found in best.items()},
         "softmax": softmax,
         "stopping": stopping,
+        "shipped": kept(folder / "shipped.json", partial(experiments.measure_shipped, preset)),
     }
 
 

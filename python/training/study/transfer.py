@@ -12,8 +12,8 @@ import torch
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from ...evaluation.plots import png
 from ...files import atomic_write
+from ...reports.page import png_of
 from ...spatial.links import Channel
 from ...spatial.relays import network_relays
 from ...spatial.trials import random_team, tracking_error
@@ -46,7 +46,7 @@ def write_transfer_page(preset: Preset, folder: Path) -> Path:
     trials = 100 if preset.name == "full" else max(2, preset.test_examples // 100)
     results = kept(folder / "transfer.json", partial(measure_transfer, trials, preset.seed))
     page = ("\n\n".join(_paragraphs(results)) + "\n").encode()
-    for name, content in (("transfer.png", png(_plot(results))), ("transfer.md", page)):
+    for name, content in (("transfer.png", png_of(_plot(results))), ("transfer.md", page)):
         with atomic_write(folder / name) as file:
             file.write(content)
     return folder / "transfer.md"

@@ -1,4 +1,4 @@
-"""Starting from a finished model: reading its weights back, and keeping what it knew."""
+"""Reading a finished model's weights back, so that it can be added to."""
 
 from __future__ import annotations
 
@@ -14,17 +14,13 @@ from ..errors import ModelError
 from ..model import Model
 from .networks import build_network
 from .networks.general import GeneralNetwork
-from .pooled_batches import PooledBatches
-
-REHEARSALS = 2  # batches of what it knew, for each of the user's
-OWN_WEIGHT = 0.6  # or a few recordings would claim a third of all signals
 
 
 def network_of(model: Model) -> GeneralNetwork:
     """The PyTorch network that a model was exported from."""
     options = model.metadata.training.get("network")
     # A name in a model file is never imported.
-    if not isinstance(options, dict) or options.get("name") != "general":
+    if not isinstance(options, dict) or options.get("name") not in ("general", "taught"):
         raise ModelError(
             f"only the general model, and those made like it, can be added to; not {model.name}"
         )
@@ -60,30 +56,3 @@ def _weights_in(graph: onnx.GraphProto) -> Iterator[tuple[str, Tensor]]:
             names = "weight_ih", "weight_hh", "bias_ih", "bias_hh"
             for name, table in zip(names, (inputs, recurrent, *biases.chunk(2)), strict=True):
                 yield f"lstm.{name}_l0", table.unflatten(0, (4, -1))[[0, 2, 3, 1]].flatten(0, 1)
-
-
-class Rehearsal:
-    """The user's batches, between generated ones on which the parent's answers are the targets."""
-
-    def __init__(
-        self, own: PooledBatches, generated: PooledBatches, parent: GeneralNetwork
-    ) -> None:
-        self._own, self._generated, self._parent = own, generated, parent
-
-    def __len__(self) -> int:
-        return len(self._own)
-
-    def sample(self) -> Tensor:
-        return self._own.sample()
-
-    @torch.no_grad()
-    def __getitem__(self, index: int) -> tuple[Tensor, ...]:
-        if index % (REHEARSALS + 1) == 0:
-            measures, targets, traces = self._own[index]
-            return measures, OWN_WEIGHT * targets, traces
-        measures, targets, traces = self._generated[index]
-        answers = self._parent(measures, traces).softmax(2)
-        # A new label gets the share that every label has of an unfamiliar signal.
-        shares = answers.amin(2, keepdim=True).expand(-1, -1, targets.shape[1] - answers.shape[2])
-        answers = torch.cat([answers, shares], 2)
-        return measures, answers / answers.sum(2, keepdim=True), traces
