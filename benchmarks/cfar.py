@@ -17,11 +17,11 @@ from scipy import ndimage, special
 LOOKS_A_PIXEL = 4.1  # independent ones, where many neighbours are summed
 WINDOWS = [(4, 4), (24, 8), (12, 16), (6, 32), (3, 64)]  # rows and bins
 FLOOR_PARTS = 21  # of 128
-SMALLEST = 400  # time-bandwidth product of a box; smaller ones are mostly scraps of signals
+SMALLEST, LEAST_AREA = 7, 1000  # rows and bins, and time-bandwidth product; the rest are scraps
 SKIRT = 0.04  # of a box's level; anything lower does not widen it
 
 
-def detect(iq: Samples, sigmas: float, smallest: float = SMALLEST) -> list[tuple[float, Box]]:
+def detect(iq: Samples, sigmas: float, smallest: int = SMALLEST) -> list[tuple[float, Box]]:
     """Boxes, each with the highest threshold at which it would still be found."""
     candidates = []
     for resolution in RESOLUTIONS:
@@ -40,9 +40,11 @@ def detect(iq: Samples, sigmas: float, smallest: float = SMALLEST) -> list[tuple
             ):
                 if not any(a <= row < b and c <= column < d for a, b, c, d in boxes):
                     boxes.append(_likeliest(ratios, row, column, window))
-                    candidates.append((scores[row, column], *_rated(ratios, boxes[-1], resolution)))
+                    top, bottom, low, high = where = boxes[-1]
+                    if min(bottom - top, high - low) >= smallest:
+                        candidates.append((scores[row, column], *_rated(ratios, where, resolution)))
     kept: list[tuple[float, Box]] = []
-    large = [each for each in candidates if area(each[2]) >= smallest]
+    large = [each for each in candidates if area(each[2]) >= LEAST_AREA * bool(smallest)]
     for score, _, box in sorted(large, key=lambda each: -each[1]):
         rivals = [at for at, (_, other) in enumerate(kept) if _mostly_shared(box, other)]
         for at in rivals:

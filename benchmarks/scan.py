@@ -245,7 +245,7 @@ def main() -> None:
     parser.add_argument("--detector")
     parser.add_argument("--sensitivity", type=float, default=0)
     parser.add_argument("--sigmas", type=float, default=7.65, help="the baseline's threshold")
-    parser.add_argument("--smallest", type=float, default=cfar.SMALLEST, help="its least box")
+    parser.add_argument("--smallest", type=int, default=cfar.SMALLEST, help="its least box, or 0")
     parser.add_argument("--baseline", action="store_true", help="run noise through CFAR instead")
     options = parser.parse_args()
     options.settings = {"detector": options.detector, "sensitivity": options.sensitivity}

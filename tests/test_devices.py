@@ -63,6 +63,12 @@ def test_a_device_keeps_to_its_symbol_rate(taught_at, rate, sample_rate, expecte
     assert device.may_send_at(rate, sample_rate) == expected
 
 
+@pytest.mark.parametrize("number", [3, 7, 15, 18])
+def test_runs_of_short_pulses_do_not_halve_the_symbol_rate(number):
+    (found,) = jed.scan(Device("PWM", 20_270_000).recording(number), SAMPLE_RATE)
+    assert found.symbol_rate == pytest.approx(1705, 0.03)
+
+
 def test_devices_are_added_in_turn_and_other_signals_keep_their_names(
     tmp_path, few_examples, capsys
 ):

@@ -35,10 +35,10 @@ def saved(path, iq):
 
 
 def test_the_readmes_capture_goes_to_bits(tmp_path):
-    lines = re.findall(r"\.venv/bin/gr_jed (\w+ remote\.[^#\n]*)", (ROOT / "README.md").read_text())
+    lines = re.findall(r"gr_jed (\w+ remote\.[^#\n]*)", (ROOT / "README.md").read_text())
     results = [gr_jed(*shlex.split(line), cwd=tmp_path) for line in lines]
-    assert [each.returncode for each in results] == [0, 0]
-    assert re.search(r"coding +PWM.*Packet 1: \d+ bits", results[1].stdout, re.DOTALL)
+    assert [each.returncode for each in results] == [0] * 4
+    assert re.search(r"coding +PWM.*Packet 1: \d+ bits", results[-1].stdout, re.DOTALL)
 
 
 def test_json_and_choosing_a_signal(tmp_path, inspect):

@@ -29,7 +29,7 @@ from .recipe import load_recipe
 ASKED = 60  # of each label's examples, for what the parent makes of them
 ONE_MODULATION = 0.7  # of its answers
 MISTAKEN = 0.1  # a label given to this share of them is one that they look like
-ONE_RATE = 0.1  # how far from their median most of a device's symbol rates are
+ONE_DEVICE, ONE_RATE = 0.6, 0.1  # this share of a device's symbol rates are so near one of them
 OWN_EVERY = 3  # batches
 
 
@@ -110,13 +110,11 @@ class Teaching:
 def _symbol_rates(answers: Sequence[Signal]) -> tuple[float, ...]:
     """Those that were measured more than once, or none if the signals do not keep to one rate."""
     logs = np.log([each.symbol_rate for each in answers if each.symbol_rate])
-    if len(logs) < ONE_MODULATION * len(answers):
+    apart = np.abs(logs - logs[:, None])
+    if (apart < ONE_RATE).sum(1).max(initial=0) < ONE_DEVICE * len(answers):
         return ()
-    if np.mean(np.abs(logs - np.median(logs)) < ONE_RATE) < ONE_MODULATION:
-        return ()
-    agreeing = (np.abs(logs - logs[:, None]) < Device.TOLERANCE).sum(1)
-    kept = np.unique(logs[agreeing >= min(2, len(logs))].round(2))
-    return tuple(float(f"{each:.4g}") for each in np.exp(kept))
+    is_repeated = (apart < ONE_RATE / 2).sum(1) >= min(2, len(logs))
+    return tuple(float(f"{each:.4g}") for each in np.exp(np.unique(logs[is_repeated].round(2))))
 
 
 class Contrast:

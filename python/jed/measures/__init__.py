@@ -13,7 +13,7 @@ import numpy as np
 from ..model import Floats, Samples
 from ..receivers.baseband import Baseband
 from ..receivers.clock import Clock
-from ..receivers.keying import receive_fsk, receive_ook
+from ..receivers.keying import clock_at_nyquist, receive_fsk, receive_ook
 from ..receivers.linear import receive_linear
 from ..receivers.squaring import square
 from .reception import keyed_measures, linear_measures
@@ -48,7 +48,8 @@ def look_at(samples: Samples) -> Look:
         *keyed_measures(ook),
     ]
     measures = np.concatenate(parts, dtype=np.float32)
-    clocks = {"linear": linear.clock, "fsk": fsk.clock, "ook": ook.clock}
+    pulses = clock_at_nyquist(signal) or ook.clock
+    clocks = {"linear": linear.clock, "fsk": fsk.clock, "ook": pulses}
     return Look(
         np.fmin(np.fmax(measures, -LARGEST), LARGEST),
         traces_of(signal.samples),

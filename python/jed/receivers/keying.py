@@ -25,6 +25,8 @@ FUNDAMENTAL_STRENGTH = 0.6
 LEAST_IN_BAND = 0.75
 LEAST_SHARE = 0.2  # of all its power; the noise of a faint signal may have the rest
 LOWEST_MEDIAN = 0.11  # of its power, in symbol rates; that of random bits is 0.27
+ON_GRID = 0.6  # the mean cosine of spacings that are within about a seventh of a step
+SHORT_SPACINGS = 0.2  # random data has at least this share of the shortest
 SOFTENING = 0.05  # of the mean power; the phase of weaker samples is mostly noise
 
 
@@ -56,6 +58,14 @@ def receive_fsk(signal: Baseband) -> KeyedReception:
 def receive_ook(signal: Baseband) -> KeyedReception:
     level = np.abs(signal.filtered)
     return _receive(level.astype(np.complex64), level, _level_steps, np.real)
+
+
+def clock_at_nyquist(signal: Baseband) -> Clock | None:
+    """Runs of short pulses make a line at half of their rate. Tuned to that, OOK has two samples
+    a pulse, which no spectrum can show, but the times between rising edges still can."""
+    count, on_grid, short = _edge_spacings(signal.samples)
+    score = 2 * count * on_grid**2 * (on_grid > ON_GRID and short > SHORT_SPACINGS)
+    return Clock(0.5, score, True) if score > 2 * locking_score(1) else None
 
 
 def _receive(
@@ -132,6 +142,24 @@ def _discriminated(samples: Samples) -> tuple[Samples, Floats]:
         turns[n] = turn
         sines[n] = turn.imag / (np.sqrt(norm(turn)) + np.float32(SOFTENING))
     return turns, sines
+
+
+@kernel
+def _edge_spacings(samples: Samples) -> tuple[int, float, float]:
+    """How many there are, how well they keep to multiples of two samples, and the share that is
+    too short to hold a pulse and a gap of four samples each."""
+    levels = np.sqrt(samples.real**2 + samples.imag**2)
+    middle = (levels**3).sum() / ((levels**2).sum() + 1e-30) / 2
+    count, on_grid, short, last = 0, 0.0, 0.0, -1.0
+    for n in range(1, len(levels)):
+        if levels[n - 1] < middle <= levels[n]:
+            edge = n - (levels[n] - middle) / (levels[n] - levels[n - 1])
+            if last >= 0:
+                count += 1
+                on_grid += np.cos(np.pi * (edge - last))
+                short += 3 < edge - last < 7
+            last = edge
+    return count, on_grid / max(count, 1), short / max(count, 1)
 
 
 @kernel
