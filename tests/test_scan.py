@@ -15,6 +15,7 @@ from gnuradio.jed import Emission, Receiver, compose
 from gnuradio.jed.cli import main
 from gnuradio.jed.wideband.example import SAMPLE_RATE, example_scene
 from matplotlib.image import imread
+from scipy.signal import firwin, lfilter
 from support import SHARED, burst, gr_jed, needs_shared, tag
 
 RRC = {"pulse": "rrc", "rolloff": 0.35}
@@ -353,3 +354,10 @@ def test_most_real_recordings_are_found_and_named_from_the_whole_file():
             )
         )
     assert np.mean(right) >= 0.8
+
+
+@pytest.mark.parametrize("seed", [1, 5, 9])
+def test_a_burst_in_a_sound_cards_passband_is_not_taken_for_a_part_of_it(seed):
+    iq = jed.compose([jed.Emission("MSK", 100_000, 5000, 0.13, 0.17, 5)], 170_000, seed=seed).iq
+    taps = firwin(255, 0.29, window=("kaiser", 9)) * np.exp(2j * np.pi * 0.16 * np.arange(255))
+    assert [each.label for each in jed.scan(lfilter(taps, 1, iq), 12e3)] == ["MSK"]

@@ -183,7 +183,9 @@ class Scanner:
         schedule.classify(self._tracks, owned.stop)
         signals, tracks = [], with_repeats_joined(self._tracks, longest_gap)
         self._tracks = []
+        leading = _strongest_but_for_noise(tracks)
         for track in tracks:
+            track.is_alone |= track in leading
             gaps = track.vote.repeat_gap(track.packet), track.vote.key_up_gap(track.packet)
             wait = min(max(track.fade, *gaps), longest_gap)
             is_over = track.end + wait < owned.stop
@@ -254,6 +256,26 @@ class Scanner:
             frequency=self.anchor.frequency_at(float(center)),
             family=fused.family if fused else None,
         )
+
+
+def _strongest_but_for_noise(tracks: list[Track]) -> list[Track]:
+    """Those with symbols that lie in a receiver's passband, which can have no images or lobes."""
+    is_noise = {track: outcome(track)[0] == NOISE for track in tracks}
+    if not any(is_noise.values()):
+        return []
+    return [
+        track
+        for track in tracks
+        if not track.is_alone
+        and track.vote.has_symbols
+        and outcome(track)[0] == "digital"
+        and all(
+            is_noise[other]
+            for other in tracks
+            if other.start < track.end and track.start < other.end
+            if other.is_alone or other.box.power > track.box.power
+        )
+    ]
 
 
 def scan(

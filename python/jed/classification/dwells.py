@@ -15,7 +15,7 @@ from ..estimation.estimate import Estimate, Kind, snr_in_db
 from ..estimation.locators import Detected
 from ..metadata import NOISE
 from ..model import Samples
-from ..modulations import CARRIER, TONE_LIKE
+from ..modulations import CARRIER, TONE_LIKE, traits
 from ..signal import Decision
 from ..tuning import Measurement
 from ..tuning.plan import STILL_BINS, proven_label
@@ -52,6 +52,8 @@ class Finding:
     """Its bandwidth, if its box holds only its carrier."""
     decision: Decision | None = None
     """With the symbol rate in cycles a sample."""
+    clock_score: float = 1.0
+    """How clearly a receiver saw that rate."""
 
 
 @dataclass(frozen=True)
@@ -132,13 +134,15 @@ def _classified(tuned: _Tuned, classifier: Classifier) -> Finding:
     naming, labels = classifier.naming, classifier.model.labels
     probabilities = naming.given(reading.probabilities, measured, reading.clocks)
     leader, confidence = labels[probabilities.argmax()], float(probabilities.max())
+    modulation = naming.modulation_of(leader)
+    clock = reading.clocks.get(traits(modulation).receiver or "")
     decision = Decision(
         finding.first,
         finding.end - finding.first,
         NOISE if leader == NOISE and confidence > 0.5 else str(naming.label(probabilities)),
         confidence,
-        symbol_rate=measured.of(naming.modulation_of(leader), reading.clocks).symbol_rate,
+        symbol_rate=measured.of(modulation, reading.clocks).symbol_rate,
         probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
         reason="rule",
     )
-    return replace(finding, decision=decision)
+    return replace(finding, decision=decision, clock_score=1 + (clock.score if clock else 0))

@@ -73,7 +73,9 @@ def _add(track: Track, dwell: Dwell, finding: Finding, naming: Naming) -> None:
     if finding.off_center is not None:
         track.off_center, track.sideband_width = finding.off_center, finding.sideband_width
     if finding.decision and finding.decision.label != NOISE:
-        track.vote += Vote.of(finding.decision, naming)
+        # A short dwell may be mostly preamble, whose line is clear but is not the clock.
+        trust = finding.clock_score * finding.decision.count**0.5
+        track.vote += Vote.of(finding.decision, naming, trust)
     elif finding.decision or finding.off_center is None:
         track.noise_samples += finding.end - finding.first
     track.dwells += 1

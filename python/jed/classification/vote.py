@@ -39,17 +39,17 @@ class Vote:
     """A device is treated as its modulation is, in all but its name."""
 
     @classmethod
-    def of(cls, decision: Decision, naming: Naming) -> Vote:
+    def of(cls, decision: Decision, naming: Naming, rate_weight: float | None = None) -> Vote:
         is_carrier = decision.label == CARRIER
         weight = decision.count * decision.confidence**2 * (CARRIER_WEIGHT if is_carrier else 1)
-        rate = decision.symbol_rate
+        rate, trust = decision.symbol_rate, rate_weight or weight
         return cls(
             {label: weight * each for label, each in decision.probabilities.items()},
             is_carrier * weight / CARRIER_WEIGHT,
             {decision.label: (weight, decision)},
             decision.count,
             decision.confidence >= SURE and not is_carrier,
-            {round(math.log(rate) / RATE_STEP): (weight, weight * rate)} if rate and weight else {},
+            {round(math.log(rate) / RATE_STEP): (trust, trust * rate)} if rate and trust else {},
             naming.modulation_of,
         )
 
