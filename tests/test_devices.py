@@ -69,6 +69,12 @@ def test_runs_of_short_pulses_do_not_halve_the_symbol_rate(number):
     assert found.symbol_rate == pytest.approx(1705, 0.03)
 
 
+@pytest.mark.parametrize("number", [41, 47, 54, 70])
+def test_a_third_of_the_clocks_second_harmonic_is_not_taken_for_the_clock(number):
+    (found,) = jed.scan(Device("PWM", 20_280_000).recording(number), SAMPLE_RATE)
+    assert found.symbol_rate == pytest.approx(9083, 0.03)
+
+
 def test_devices_are_added_in_turn_and_other_signals_keep_their_names(
     tmp_path, few_examples, capsys
 ):

@@ -28,7 +28,7 @@ class Device:
     symbol_rates: tuple[float, ...] = ()
     sample_rate: float = 1.0
 
-    TOLERANCE: ClassVar[float] = 0.03
+    TOLERANCE: ClassVar[float] = 0.02
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "symbol_rates", tuple(self.symbol_rates))

@@ -273,7 +273,7 @@ def _strongest_but_for_noise(tracks: list[Track]) -> list[Track]:
             is_noise[other]
             for other in tracks
             if other.start < track.end and track.start < other.end
-            if other.is_alone or other.box.power > track.box.power
+            if other.box.power > track.box.power
         )
     ]
 

@@ -130,7 +130,14 @@ def _fundamental(candidates: list[_Candidate], below: Doubles, size: int) -> _Ca
         is_whole = abs(ratio - round(ratio)) < 0.03 * ratio
         return round(ratio) if is_strong and explains and is_whole else 0
 
-    return max(fitting, key=lambda each: (harmonic(each), each.clock.score))
+    # Of a line at a half and one at a third, only one can be the clock. The other is a pattern's.
+    divisors = [(number, each) for each in fitting if (number := harmonic(each))]
+    consistent = [
+        (number, each)
+        for number, each in divisors
+        if not any(number % own and rival.clock.score > each.clock.score for own, rival in divisors)
+    ]
+    return max(consistent, key=lambda each: (each[0], each[1].clock.score), default=(1, best))[1]
 
 
 @kernel
