@@ -5,6 +5,7 @@ import pytest
 from gnuradio.jed.measures import MEASURES, look_at
 from gnuradio.jed.receivers.baseband import Baseband
 from gnuradio.jed.receivers.constellations import BY_SYMMETRY, SNRS_DB
+from gnuradio.jed.receivers.drift import drift_of, without_drift
 from gnuradio.jed.receivers.keying import receive_fsk, receive_ook
 from gnuradio.jed.receivers.linear import receive_linear
 from gnuradio.jed.receivers.lines import track_lines
@@ -110,3 +111,22 @@ def test_any_samples_give_finite_measures(seed):
     look = look_at(iq.astype(np.complex64))
     assert look.measures.shape == (MEASURES,)
     assert np.isfinite(look.measures).all() and np.isfinite(look.traces).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_drift_of_a_faint_line_is_found_and_noise_and_a_steady_line_have_none(seed):
+    random, times = np.random.default_rng(seed), np.arange(16_000)
+    drift, rest = random.choice([-1, 1]) * random.uniform(3e-6, 2e-5), noise(random, len(times))
+
+    def found(amplitude, own):
+        line = amplitude * np.exp(2j * np.pi * (0.45 * times + own * times**2 / 2))
+        return drift_of((line + rest).astype(np.complex64))
+
+    assert found(0.08, drift) == pytest.approx(drift, abs=4e-7)
+    assert found(0.08, 0) == found(0, 0) == 0
+
+
+def test_qpsk_at_0_db_keeps_its_fourth_power_on_a_drifting_carrier():
+    iq = burst(64_000, 1, modulations="QPSK", samples_per_symbol=4, snr_db=0)
+    iq = without_drift(iq, 2.5e-7)
+    assert receive_linear(Baseband(iq)).carriers[2].scores[1, 0] > 4

@@ -61,4 +61,4 @@ def look_at(samples: Samples) -> Look:
 @lru_cache
 def trial_look() -> Look:
     """At noise, so that every kernel runs."""
-    return look_at(np.random.default_rng(0).standard_normal(2048, np.float32).view(np.complex64))
+    return look_at(np.random.default_rng(0).standard_normal(1 << 14, np.float32).view(np.complex64))

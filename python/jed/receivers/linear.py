@@ -14,6 +14,7 @@ from ..model import Floats, Samples
 from .baseband import CELLS, Baseband
 from .clock import Clock, locking_score
 from .constellations import BY_SYMMETRY, coherent_likelihoods, ring_likelihoods
+from .drift import drift_of, without_drift
 from .equaliser import equalise, unit_power
 from .lines import LOOP_SNR, Doubles, Tracks, find_lines, follow_phase, track_lines
 
@@ -23,6 +24,7 @@ ROLLOFF = 0.33  # the equaliser makes up the difference
 GAIN_SYMBOLS = 512
 POWERS = (*BY_SYMMETRY, 12, 16)  # the last two show the outer rings of APSK
 BLOCK_SYMBOLS = 64, 256, 1024, 4096
+TRACKABLE = 12  # a line's score in 256 symbols, at which it is nearly always the highest bin
 CARRIER_GROUP, SHORTEST_WINDOW = 8, 24  # symbols
 _ANYWHERE = np.array([[-0.5, 0.5]])
 
@@ -95,6 +97,12 @@ def receive_linear(signal: Baseband) -> LinearReception:
     equalised, correction = equalise(halves)
     powers = _powers(equalised)
     carriers = track_lines(powers, BLOCK_SYMBOLS, _ANYWHERE, 2)
+    # Without the line in its fourth power, faint QPSK or QAM would pass for 8PSK.
+    fourth = POWERS.index(4)
+    if carriers[1].scores[fourth, 0] < TRACKABLE and (drift := drift_of(powers[fourth])):
+        equalised = without_drift(equalised, drift / 4)
+        powers = _powers(equalised)
+        carriers = track_lines(powers, BLOCK_SYMBOLS, _ANYWHERE, 2)
     best = np.array([each.evidence[:, 0] for each in carriers]).argmax(0)
     symbols = {
         symmetry: _without_carrier(equalised, powers[row], carriers[best[row]], row)
