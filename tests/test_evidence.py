@@ -104,3 +104,25 @@ def test_speech_is_not_named_while_it_could_be_a_hump_of_noise(snr_db, expected)
     naming, labels = jed.Engine().naming, jed.load_model().labels
     probabilities = np.where(np.array(labels) == "SSB", 0.973, 0.001)
     assert naming.label(naming.given(probabilities, Measurement(snr_db=snr_db), {})) == expected
+
+
+def test_scan_names_faint_signals_that_are_always_on_and_no_hump_of_noise():
+    def labels(modulation, **settings):
+        made = (
+            burst(100_000, seed, "general", modulations=modulation, snr_db=0, **settings)
+            for seed in range(6)
+        )
+        return [row.label for iq in made for row in jed.scan(iq)]
+
+    assert labels("BPSK", samples_per_symbol=6).count("BPSK") >= 5
+    assert set(labels("noise", noise_band="raised", samples_per_symbol=6)) <= {"unknown"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scan_finds_a_packet_that_takes_the_place_of_noise_as_loud(seed):
+    band = {"snr_db": 50, "samples_per_symbol": 10, "placement": 0, "carrier_offset": 0.1}
+    iq = burst(200_000, seed, "general", modulations="noise", noise_band="raised", **band)
+    iq[90_000:140_000] = burst(50_000, seed, "general", modulations="QPSK", pulse="rrc", **band)
+    (row,) = (each for each in jed.scan(iq, 48_000) if each.label != "unknown")
+    assert row.label == "QPSK" and row.symbol_rate == pytest.approx(4800, rel=0.02)
+    assert row.start == pytest.approx(90_000, abs=20_000) and 25_000 < row.count < 70_000

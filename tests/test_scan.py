@@ -275,7 +275,7 @@ def test_a_table_json_a_picture_and_annotations_for_a_raw_file(capture, tmp_path
     )
     out = tmp_path / "elsewhere/a.sigmf-meta"
     code, signals, _ = scanned(capsys, capture, "--plot", tmp_path / "a.png", "--annotate", out)
-    assert code == 0 and list(signals[0]) == list(jed.Signal.__dataclass_fields__)
+    assert code == 0 and list(signals[0]) == [*jed.Signal.__dataclass_fields__, "sample_rate"]
     assert imread(tmp_path / "a.png").std() > 0.1
     meta = validated(out)
     assert [(each["core:label"], each["core:sample_start"]) for each in meta["annotations"]] == [

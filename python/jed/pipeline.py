@@ -16,7 +16,7 @@ from .classification.dwells import LONGEST_DWELL, Dwell, Finding, take_dwells
 from .classification.naming import Naming
 from .classification.observation import Classifier
 from .classification.schedule import Schedule, outcome
-from .detection.boxes import FAINT_SNR
+from .detection.boxes import FAINT_SNR, NAMELESS_SNR, PLAIN_SNR
 from .detection.detector import Detector
 from .detection.grouping import RAISED, Detection, shipped_grouper
 from .detection.tracks import Track, extend, with_repeats_joined
@@ -38,9 +38,8 @@ WORKERS = 2
 FOREVER = 1 << 62
 KEPT_SAMPLES = LONGEST_DWELL + (1 << 18)
 PASSBAND_REACH = 0.8  # of its width, from its centre to 0 Hz
-NAMELESS_SNR, WIDE = 0.25, 0.25
+WIDE = 0.25
 NAMED_AREA = 300  # the time-bandwidth product from which a name is trusted
-PLAIN_SNR = 10  # well over any ripple in a receiver's noise
 
 Result = TypeVar("Result")
 
@@ -228,11 +227,10 @@ class Scanner:
         return signal
 
     def _signal(self, track: Track) -> Signal:
-        start, count, rate = self._origin + track.start, track.end - track.start, self.sample_rate
+        start, count, rate = self._origin + track.start, track.length, self.sample_rate
         # Far under the noise, a label is as often wrong as right. A wide signal hides the noise.
-        is_too_faint = (
-            track.snr < (NAMELESS_SNR if track.vote.sure else FAINT_SNR) and track.width < WIDE
-        )
+        least = NAMELESS_SNR if track.vote.sure or track.vote.has_symbols else FAINT_SNR
+        is_too_faint = track.snr < least and track.width < WIDE
         has_label = track.vote and outcome(track)[0] != NOISE and not is_too_faint
         fused = track.vote.result(self._classifier.naming, start, count) if has_label else None
         # A dwell may see only a part of a slow sweep.

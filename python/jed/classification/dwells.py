@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from ..tuning.segments import tuned_box
 from ..tuning.tuner import NO_SAMPLES
 from .frames import LEAST_FILLED
 from .observation import Classifier
+from .packets import packets_in
 
 LONGEST_DWELL, BATCH = 1 << 20, 32
 WIDEST_SIDEBANDS = 24  # times the width of an unresolved box
@@ -40,6 +42,7 @@ class Dwell:
     finds_start: bool
     finds_end: bool
     readable: range
+    may_hide_packets: bool
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,15 @@ class Finding:
     """With the symbol rate in cycles a sample."""
     clock_score: float = 1.0
     """How clearly a receiver saw that rate."""
+    packets: Decision | None = None
+    """Of any that fill only a part of the dwell, if the whole has not even a family."""
 
 
 @dataclass(frozen=True)
 class _Tuned:
     finding: Finding
+    cutout: Cutout | None
+    """Kept only if it may hide packets."""
     samples: Samples = field(default_factory=lambda: NO_SAMPLES)
     measured: Measurement = field(default_factory=Measurement)
     wait: int = 0
@@ -70,7 +77,8 @@ def take_dwells(dwells: list[Dwell], history: History, classifier: Classifier) -
     for first in range(0, len(dwells), BATCH):
         rate = classifier.model.metadata.samples_per_symbol
         batch = [_tuned(each, history, rate) for each in dwells[first : first + BATCH]]
-        yield from [_classified(each, classifier) for each in batch]
+        findings = [_classified(each, classifier) for each in batch]
+        yield from map(partial(_with_packets, classifier), findings, batch)
 
 
 def _tuned(dwell: Dwell, history: History, samples_per_symbol: float) -> _Tuned:
@@ -81,9 +89,10 @@ def _tuned(dwell: Dwell, history: History, samples_per_symbol: float) -> _Tuned:
     if dwell.finds_end and (last := cutout.edge(end, _doubt(box), -1)) > first:
         end = last
     samples, scale = cutout.between(first, end), cutout.decimation
+    kept = cutout if dwell.may_hide_packets else None
     located = Detected(cutout.own_frequency(box.center), box.width * scale, box.snr)
     if (tuned := tuned_box(samples, located, samples_per_symbol)) is None:
-        return _Tuned(Finding(first, max(end, first + 1)))
+        return _Tuned(Finding(first, max(end, first + 1)), kept)
     shown, estimate, plan = tuned
     measured = Measurement(
         symbol_rate=estimate.symbol_rate and estimate.symbol_rate / scale,
@@ -95,7 +104,7 @@ def _tuned(dwell: Dwell, history: History, samples_per_symbol: float) -> _Tuned:
     finding = Finding(first, end, off_center, 0 if box.is_resolved else estimate.bandwidth / scale)
     # Unless its symbols are known to be short and clear, the opening would show too few.
     is_quick = plan.kind is Kind.SYMBOLS and not plan.is_faint
-    return _Tuned(finding, shown, measured, 0 if is_quick else len(shown))
+    return _Tuned(finding, kept, shown, measured, 0 if is_quick else len(shown))
 
 
 def exact_end(box: Box, end: int, history: History) -> int:
@@ -146,3 +155,15 @@ def _classified(tuned: _Tuned, classifier: Classifier) -> Finding:
         reason="rule",
     )
     return replace(finding, decision=decision, clock_score=1 + (clock.score if clock else 0))
+
+
+def _with_packets(classifier: Classifier, finding: Finding, tuned: _Tuned) -> Finding:
+    whole, cutout, naming = finding.decision, tuned.cutout, classifier.naming
+    if not cutout or (
+        whole and naming.family(np.array([*whole.probabilities.values()]), whole.label)
+    ):
+        return finding
+    samples = cutout.between(finding.first, finding.end)
+    return replace(
+        finding, packets=packets_in(samples, finding.first, cutout.decimation, classifier)
+    )

@@ -34,9 +34,10 @@ class Naming:
     def __init__(
         self, model: Metadata, labels: Iterable[str] | str | None = None, sample_rate: float = 1.0
     ) -> None:
-        self._model, self._sample_rate = model, sample_rate
+        self._model, self.sample_rate = model, sample_rate
         self.modulation_of = model.modulation_of
         allowed = model.labels if labels is None else candidates(model.labels, labels)
+        self.allowed = allowed
         self._names = np.array([each if each in allowed else UNKNOWN for each in model.labels])
         odds = [1 if each in (*allowed, NOISE) else EXCLUDED_ODDS for each in model.labels]
         is_on_air = model.self_tuning and NOISE in model.labels
@@ -61,7 +62,7 @@ class Naming:
         shares = self._proven(restricted, measured.proven, measured.snr_db)
         for label, device in self._model.devices.items():
             rate = measured.of(device.modulation, clocks).symbol_rate
-            if not device.may_send_at(rate, self._sample_rate):
+            if not device.may_send_at(rate, self.sample_rate):
                 shares = _ruled_out(shares, self._model.labels.index(label))
         return self.without_doubtful_devices(shares)
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from ..detection.boxes import FAINT_SNR
+from ..detection.boxes import FAINT_SNR, PLAIN_SNR, STEADY_RISE
 from ..detection.tracks import Track
 from ..dsp.history import History
 from ..dsp.periodogram import wrapped
 from ..estimation.estimate import patience
 from ..metadata import NOISE, UNKNOWN
 from ..modulations import CARRIER, traits
+from ..signal import Decision
 from .dwells import LONGEST_DWELL, Dwell, Finding, exact_end
 from .naming import Naming
 from .vote import Vote
@@ -23,7 +25,6 @@ PROMPT_DWELLS, LONGEST_REST = 3, 1 << 24
 WEAKEST_NEIGHBOUR = 0.1  # of a signal's own level
 CLEAR_SNR = 3  # under it, the spectrogram places an edge as well as the samples do
 OUTCOMES = NOISE, UNKNOWN, CARRIER, "analogue", "OOK", "digital"
-STEADY_RISE = 1.15  # under which a track is steady, and not a burst
 
 
 class Schedule:
@@ -37,9 +38,15 @@ class Schedule:
     def classify(self, tracks: list[Track], settled: int) -> None:
         """Take every dwell that is due. Tracks that end before `settled` are whole."""
         rooms = dict(zip(tracks, _rooms(tracks), strict=True))
-        while tracks := [each for each in tracks if _is_due(each, settled)]:
-            dwells = [self._next_dwell(each, rooms[each]) for each in tracks]
-            for track, dwell, finding in zip(tracks, dwells, self._take(dwells), strict=True):
+        due = tracks
+        while due := [each for each in due if _is_due(each, settled)]:
+            dwells = [self._next_dwell(each, rooms[each]) for each in due]
+            taken = zip(due, dwells, self._take(dwells), strict=True)
+            # Packets that have a track of their own must be known by then.
+            for track, dwell, finding in sorted(taken, key=lambda each: bool(each[2].packets)):
+                if (packets := finding.packets) and not _is_tracked(packets, track, tracks):
+                    track.note_packets(packets)
+                    finding = replace(finding, decision=packets)
                 _add(track, dwell, finding, self._naming)
 
     def find_end(self, track: Track) -> None:
@@ -62,7 +69,19 @@ class Schedule:
             finds_start=is_clear and first == track.start > 0,
             finds_end=is_clear and end == track.end < history.end,
             readable=range(max(history.first, first - LONGEST_DWELL // 8), history.end),
+            may_hide_packets=track.is_alone and max(track.snr, track.rise) > PLAIN_SNR,
         )
+
+
+def _is_tracked(packets: Decision, band: Track, tracks: list[Track]) -> bool:
+    """Whether another track is of them, or is wide enough to be and has yet to be classified."""
+    return any(
+        each.vote.has_symbols or (not each.dwells and 4 * each.width > band.width)
+        for each in filter(band.is_near, tracks)
+        if each is not band
+        and packets.start < each.end
+        and each.start < packets.start + packets.count
+    )
 
 
 def _add(track: Track, dwell: Dwell, finding: Finding, naming: Naming) -> None:
@@ -72,7 +91,8 @@ def _add(track: Track, dwell: Dwell, finding: Finding, naming: Naming) -> None:
         track.end, track.has_exact_end = finding.end, True
     if finding.off_center is not None:
         track.off_center, track.sideband_width = finding.off_center, finding.sideband_width
-    if finding.decision and finding.decision.label != NOISE:
+    empty = (NOISE, UNKNOWN) if track.packets_end else (NOISE,)
+    if finding.decision and finding.decision.label not in empty:
         # A short dwell may be mostly preamble, whose line is clear but is not the clock.
         trust = finding.clock_score * finding.decision.count**0.5
         track.vote += Vote.of(finding.decision, naming, trust)
@@ -88,7 +108,7 @@ def outcome(track: Track) -> tuple[str, int]:
     The kinds are steady or a burst, and then each again if faint. An answer says less of those.
     """
     vote, kind = track.vote, (track.rise > STEADY_RISE) + 2 * (track.snr < FAINT_SNR)
-    if track.noise_samples > 2 * vote.samples:
+    if track.noise_samples > 2 * vote.samples and not track.packets_end:
         return NOISE, kind
     if vote.leader == CARRIER and CARRIER in vote.best:
         return CARRIER, kind

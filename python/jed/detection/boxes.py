@@ -11,6 +11,9 @@ from ..dsp.spectrogram import Resolution
 DEEPEST_FADE = 20  # how far a signal's level may stray in time
 FAINTEST = 1e-3
 FAINT_SNR = 1.5  # under which the classifier is right less than half the time
+NAMELESS_SNR = 0.25  # under which even a sure label is as often wrong as right
+PLAIN_SNR = 10  # well over any ripple in a receiver's noise
+STEADY_RISE = 1.15  # under which a box is steady, and not a burst
 BLUR_BINS = 3  # the width that a Hann window gives a tone
 
 

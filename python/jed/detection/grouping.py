@@ -21,7 +21,7 @@ from ..dsp.compiled import kernel
 from ..dsp.periodogram import wrapped
 from ..dsp.spectrogram import FRAMES_A_ROW, RESOLUTIONS
 from ..tiling import IMAGE_MODELS
-from .boxes import BLUR_BINS, Box
+from .boxes import BLUR_BINS, NAMELESS_SNR, PLAIN_SNR, STEADY_RISE, Box
 from .cues import ENVELOPE_CUES, PAIR_CUES, Cues
 from .seeds import Seed
 
@@ -34,6 +34,7 @@ SURE_PART = 0.5  # log odds: a wrong join spoils two signals, and a missed one o
 MUCH_SURER = 2  # log odds
 RAISED = 10  # SNR over rise, for a box whose band was as high before it
 WIDEST_CUE = 12  # 52 dB, beyond which a level says no more
+HUMP_AREA = 2000  # the time-bandwidth product from which a clock shows at 0 dB
 INSIDE = 0.7  # of a seed's area
 
 
@@ -110,9 +111,10 @@ def group(
     least: float,
     enough: Callable[[list[Detection]], bool],
 ) -> list[Detection]:
-    """Those whose log odds are over `least`, until there are `enough`."""
+    """Those whose log odds are over `least`, until there are `enough`, and the clearest hump."""
     seeds, found = sorted(seeds, key=lambda each: -each.rank), list[Detection]()
     unexplained, judged, their_rivals = _Unexplained(seeds), set[Box](), list[list[int]]()
+    humps = list[Detection]()
     for at, seed in enumerate(seeds):
         if not unexplained.is_left[at] or (box := fit(seed)) in judged:
             continue
@@ -125,6 +127,8 @@ def group(
         elif verdict.log_odds > least:
             found.append(Detection(box, verdict.log_odds))
             their_rivals.append(rivals)
+        elif _is_hump(box):
+            humps.append(Detection(box, verdict.log_odds))
         unexplained.explain(box, verdict.part_of is not None or verdict.log_odds > 0)
         if enough(found):
             break
@@ -132,7 +136,32 @@ def group(
     # A rival that is dropped was only another drawing of the same signal.
     is_alone = [not is_kept[each].any() for each in their_rivals]
     alone = (replace(each, is_alone=own) for each, own in zip(found, is_alone, strict=True))
-    return list(compress(alone, is_kept))
+    return _with_clearest_hump(list(compress(alone, is_kept)), humps)
+
+
+def _is_hump(box: Box) -> bool:
+    """A faint, steady signal and a hump in a receiver's noise differ only in their samples."""
+    is_steady = box.rise < STEADY_RISE and box.width * box.length > HUMP_AREA
+    return is_steady and box.is_resolved and box.contrast - 1 > NAMELESS_SNR and box.snr < PLAIN_SNR
+
+
+def _with_clearest_hump(found: list[Detection], humps: list[Detection]) -> list[Detection]:
+    """In place of doubtful drawings of it, unless it could be a stronger signal's lobe or image."""
+    doubtful = [each for each in found if each.log_odds < 0 and _is_hump(each.box)]
+    # This goes as the square of a radiometer's deflection.
+    boxes = (each.box for each in humps + doubtful)
+    if not (hump := max(boxes, key=lambda box: box.snr**2 * box.width, default=None)):
+        return found
+
+    def is_drawing(other: Detection) -> bool:
+        return abs(wrapped(other.box.center - hump.center)) < other.box.width / 2
+
+    others = [each for each in found if not (each in doubtful and is_drawing(each))]
+    energy = hump.power * hump.length
+    if any(4 * each.box.power * each.box.length > energy for each in others):
+        return found
+    log_odds = max(each.log_odds for each in humps + doubtful if is_drawing(each))
+    return [Detection(hump, log_odds, is_alone=True), *others]
 
 
 def _without_repeats(found: list[Detection]) -> NDArray[np.bool_]:

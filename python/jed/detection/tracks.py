@@ -8,6 +8,7 @@ from operator import add
 from ..classification.vote import Vote
 from ..dsp.periodogram import wrapped
 from ..modulations import traits
+from ..signal import Decision
 from .boxes import DEEPEST_FADE, Box
 from .grouping import Detection
 from .seeds import LONGEST_GAP
@@ -35,6 +36,8 @@ class Track:
     sideband_width: float = 0.0
     """The bandwidth that a dwell measured, if its box holds only its carrier."""
     has_exact_end: bool = False
+    packets_end: int = 0
+    """Of the last packet that was hidden in its band, if any."""
     is_alone: bool = True
     announced: str | None = None
     _sums: tuple[float, ...] = (0.0,) * 6
@@ -54,10 +57,27 @@ class Track:
         weight = max(box.end - max(box.start, first_new), 1) * (0.1 + box.certainty)
         self._sums = tuple(map(add, self._sums, (weight * each for each in values)))
 
+    def note_packets(self, decision: Decision) -> None:
+        if self._is_mostly_silent(decision.label) and not self.announced:
+            self.start = decision.start
+        # Doubtful answers so far were about the band, and not its packets.
+        self.vote = self.vote if self.vote.sure else Vote()
+        self.packets_end = decision.start + decision.count
+
+    def _is_mostly_silent(self, label: str) -> bool:
+        """Whether its band has held plain noise, which a signal with this label is not like."""
+        return self.noise_samples > 0 and not traits(label).is_noise_like
+
+    @property
+    def length(self) -> int:
+        is_over = self.packets_end > self.start and self._is_mostly_silent(self.vote.leader)
+        return (self.packets_end if is_over else self.end) - self.start
+
     def take_repeat(self, later: Track) -> None:
         self.box, self.end, self.has_exact_end = later.box, later.end, later.has_exact_end
         self.packet, self.vote = max(self.packet, later.packet), self.vote + later.vote
         self.noise_samples += later.noise_samples
+        self.packets_end = later.packets_end
         self.dwells, self.next_dwell = self.dwells + later.dwells, later.next_dwell
         self._sums = tuple(map(add, self._sums, later._sums))
 
