@@ -186,7 +186,7 @@ def test_classify_gives_its_rows_as_json_for_emitters(tmp_path, emitters, capsys
 
 @pytest.mark.parametrize("seed", [3, 4, 12])
 def test_a_strong_signal_is_seen_in_a_first_look_that_is_too_short_to_name_it(seed):
-    settings = {"samples_per_symbol": 2400, "snr_db": 20, "carrier_offset": 0.2}
+    settings = {"samples_per_symbol": 2400, "snr_db": 20, "carrier_offset": 0.2, "placement": 0}
     scenario = jed.Scenario("general", modulations="QPSK", **settings)
     (found,) = jed.scan(jed.generate(scenario, 1, 1 << 16, seed=seed).iq[0])
     assert found.center == pytest.approx(0.2, abs=1e-3)

@@ -91,4 +91,8 @@ def _shortfall(estimate: Estimate | None, length: int) -> float:
     wanted = EXHAUSTIVE if estimate.kind is Kind.FEATURELESS else PLENTY
     if estimate.kind is Kind.SYMBOLS and estimate.symbol_rate:
         return ENOUGH_SYMBOLS / (estimate.symbol_rate * (estimate.end - estimate.first))
-    return max(wanted / estimate.filled, CARRIER_DWELL / length * estimate.is_carrier)
+    if estimate.is_carrier:
+        return max(wanted / estimate.filled, CARRIER_DWELL / length)
+    # The clock of a small roll-off, if it is missed at first, mostly shows in nearly twice the samples.
+    is_first_try = estimate.snr > PLAIN_SNR and estimate.filled < 2 * SOME
+    return 1.8 if is_first_try else wanted / estimate.filled
