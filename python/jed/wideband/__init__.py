@@ -1,1 +1,1 @@
-"""Finding, cutting out and naming every signal in a wide capture."""
+"""The example band. Saved flowgraphs import it from here."""
