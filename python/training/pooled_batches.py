@@ -14,6 +14,8 @@ from .networks import StreamingNetwork
 from .pool import FRAME, LEAD, TRACE_STEP, Pool
 
 SAMPLE_EXAMPLES = 2048
+# The share of batches without their first looks. The scanner often looks just once, at the end.
+LATE_STARTS = 0.4
 
 
 class PooledBatches:
@@ -51,7 +53,11 @@ class PooledBatches:
         random = np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=[index]))
         length = self._lengths[random.integers(len(self._lengths))]
         low, high = np.searchsorted(self._lengths, [length, length + 1])
-        return self._gather(self._rows[random.integers(low, high, self._batch)], length)
+        rows = self._rows[random.integers(low, high, self._batch)]
+        if self._looks and random.random() < LATE_STARTS:
+            skipped = length - 1 if random.random() < 0.5 else random.integers(length)
+            rows[:, 1], length = rows[:, 1] + skipped, length - skipped
+        return self._gather(rows, length)
 
     def sample(self) -> Tensor:
         """The first input, for examples of every class and of middling length."""
