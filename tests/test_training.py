@@ -270,3 +270,20 @@ data = { air = 1 }
     again = train(recipe, tmp_path / "b.onnx", progress=False, pool=tmp_path / "a.pool")
     assert {path: path.stat().st_mtime_ns for path in before} == before
     assert np.array_equal(model.predict(made.iq), again.predict(made.iq))
+
+
+@pytest.mark.parametrize("shape", [(12, 40), (40, 12)])
+def test_muon_in_single_precision_takes_pytorchs_steps(shape):
+    from gnuradio.jed.training.precision import SingleMuon
+
+    moves = []
+    for kind in (torch.optim.Muon, SingleMuon):
+        torch.manual_seed(0)
+        matrix = torch.nn.Parameter(torch.randn(shape))
+        before = matrix.detach().clone()
+        optimiser = kind([matrix], lr=0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+        for _ in range(4):
+            matrix.grad = torch.randn(shape)
+            optimiser.step()
+        moves.append(matrix.detach() - before)
+    assert (moves[0] - moves[1]).norm() < 0.03 * moves[0].norm()

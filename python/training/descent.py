@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from ..errors import JedError
 from .checkpoint import Plan, load_checkpoint, save_checkpoint
+from .precision import SingleMuon, has_bfloat16
 
 CHECKPOINT_SECONDS = 30
 WARM_UP_STEPS = 50
@@ -70,10 +71,9 @@ def _optimisers(network: nn.Module, plan: Plan) -> list[Optimizer]:
         (matrices if parameter.ndim == 2 and min(parameter.shape) > 8 else others).append(parameter)
     optimisers: list[Optimizer] = [torch.optim.Adam(others)] if others else []
     if matrices:
+        muon = torch.optim.Muon if has_bfloat16(matrices[0].device) else SingleMuon
         optimisers.append(
-            torch.optim.Muon(
-                matrices, weight_decay=plan.weight_decay, adjust_lr_fn="match_rms_adamw"
-            )
+            muon(matrices, weight_decay=plan.weight_decay, adjust_lr_fn="match_rms_adamw")
         )
     return optimisers
 

@@ -15,6 +15,7 @@ from .descent import descend, place
 from .networks import StreamingNetwork, build_network
 from .pool import Pool, Supply
 from .pooled_batches import PooledBatches
+from .precision import has_bfloat16
 from .recipe import Recipe
 
 
@@ -94,7 +95,7 @@ def optimise(
     if is_new and not checkpoint.exists():
         network.prepare(stages[-1].sample().to(device))
     # Measures need few digits, and a processor that has bfloat16 is then over twice as fast.
-    is_halved = network.looks and torch.cpu._is_avx512_bf16_supported()
+    is_halved = network.looks and has_bfloat16(device)
 
     def loss_at(trained: nn.Module, step: int) -> Tensor:
         first, targets, *others = (each.to(device) for each in _batch_at(stages, step))
