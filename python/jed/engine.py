@@ -217,7 +217,7 @@ class Engine:
         if self._heard and self._latest is not None and np.isfinite(self._latest[0]):
             measured, clocks = self._tuner.measured_at(self._frames.position), self._reader.clocks
             probabilities = self.naming.given(self._latest, measured, clocks)
-            values, label = probabilities.tolist(), str(self.naming.label(probabilities))
+            values, label = probabilities.tolist(), self.naming.label(probabilities)
             is_found = measured.center is not None or not self.model.metadata.self_tuning
             if not is_found and label != NOISE:
                 label = UNKNOWN

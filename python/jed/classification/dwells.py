@@ -148,7 +148,7 @@ def _classified(tuned: _Tuned, classifier: Classifier) -> Finding:
     decision = Decision(
         finding.first,
         finding.end - finding.first,
-        NOISE if leader == NOISE and confidence > 0.5 else str(naming.label(probabilities)),
+        NOISE if leader == NOISE and confidence > 0.5 else naming.label(probabilities),
         confidence,
         symbol_rate=measured.of(modulation, reading.clocks).symbol_rate,
         probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),

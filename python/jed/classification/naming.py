@@ -38,7 +38,7 @@ class Naming:
         self.modulation_of = model.modulation_of
         allowed = model.labels if labels is None else candidates(model.labels, labels)
         self.allowed = allowed
-        self._names = np.array([each if each in allowed else UNKNOWN for each in model.labels])
+        self._names = [each if each in allowed else UNKNOWN for each in model.labels]
         odds = [1 if each in (*allowed, NOISE) else EXCLUDED_ODDS for each in model.labels]
         is_on_air = model.self_tuning and NOISE in model.labels
         self._noise = model.labels.index(NOISE) if is_on_air else None
@@ -96,16 +96,15 @@ class Naming:
         shares[own] += 1 - shares.sum()
         return shares
 
-    def label(self, restricted: NDArray[np.floating]) -> NDArray[np.str_]:
-        """Name each row of restricted probabilities."""
-        plain = self._unrestricted(restricted)
+    def label(self, restricted: Shares) -> str:
+        """On so few values, Python's own arithmetic is several times faster than NumPy's."""
+        shares, plain = restricted.tolist(), self._unrestricted(restricted).tolist()
         # Written so that NaN is unknown too.
-        sure = plain.min(-1) < self._model.unknown_level * plain.sum(-1)
-        sure &= restricted.max(-1) >= self._model.least_confidence
+        is_sure = min(plain) < self._model.unknown_level * sum(plain)
+        is_sure &= max(shares) >= self._model.least_confidence
         if self._noise is not None:
-            noise = restricted[..., self._noise]
-            sure = (sure & (noise < MOST_NOISE)) | (noise > 0.5)
-        return np.where(sure, self._names[restricted.argmax(-1)], UNKNOWN)
+            is_sure = (is_sure and shares[self._noise] < MOST_NOISE) or shares[self._noise] > 0.5
+        return self._names[shares.index(max(shares))] if is_sure else UNKNOWN
 
     def family(self, restricted: NDArray[np.floating], label: str) -> str | None:
         """Of a signal with this label. If that is `unknown`, a family may yet be sure."""

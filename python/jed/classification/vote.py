@@ -134,7 +134,7 @@ class Vote:
         """It has the measurements of the weightiest decision that agrees with it."""
         values = naming.without_doubtful_devices(np.array(list(self.shares.values())))
         shares = dict(zip(self.shares, values.tolist(), strict=True))
-        label = str(naming.label(values))
+        label = naming.label(values)
         best = self.best[label][1] if label in self.best and label != UNKNOWN else self.typical
         return Burst(
             start,

@@ -112,7 +112,7 @@ def _outcomes(
     about: Metadata, truth: dict[str, NDArray[Any]], probabilities: Floats, samples: NDArray[Any]
 ) -> Outcomes:
     leader = np.array(about.labels)[probabilities.argmax(1)]
-    label = Naming(about).label(probabilities)
+    label = np.array([*map(Naming(about).label, probabilities)])
     return Outcomes(truth["label"], label, leader, probabilities.max(1), samples)
 
 
