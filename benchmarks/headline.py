@@ -1,6 +1,6 @@
 """Draws the README's plot of accuracy against mean samples.
 
-Usage: headline.py OUTPUT.png EVALUATION.json..., which between them hold nuisance, paper and peer.
+Usage: headline.py OUTPUT.png EVALUATION.json..., which hold any of nuisance, paper and peer.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ def main(output: Path, *evaluations: Path) -> None:
         for model in json.loads(path.read_bytes())["models"]
     }
     figure, ((axes,),) = panels(1, 1, 9.5, 4.4)
-    for model, rule, label, colour, style in CURVES:
+    for model, rule, label, colour, style in (each for each in CURVES if each[0] in models):
         points = models[model]["rules"][rule]["settings"]
         against_samples(axes, points, label=label, color=colour, linestyle=style)
     theirs = published.by_length(1024)

@@ -126,3 +126,9 @@ def test_scan_finds_a_packet_that_takes_the_place_of_noise_as_loud(seed):
     (row,) = (each for each in jed.scan(iq, 48_000) if each.label != "unknown")
     assert row.label == "QPSK" and row.symbol_rate == pytest.approx(4800, rel=0.02)
     assert row.start == pytest.approx(90_000, abs=20_000) and 25_000 < row.count < 70_000
+
+
+def test_a_clock_that_is_missed_at_first_is_soon_tried_again():
+    plain = {"modulations": "BPSK", "pulse": "rrc", "rolloff": 0.15, "samples_per_symbol": 5}
+    made = (burst(10_000, seed, "general", snr_db=20, **plain) for seed in range(20))
+    assert np.mean([jed.classify(iq)[0].count for iq in made]) < 5 * 800

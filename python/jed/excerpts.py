@@ -132,7 +132,8 @@ def _room(signal: Signal, neighbours: Iterable[Signal]) -> float:
     for other in neighbours:
         if other.start < signal.start + signal.count and signal.start < other.start + other.count:
             edge = abs((other.center or 0) - (signal.center or 0)) - (other.bandwidth or 0) / 2
-            edges += [edge] * (edge > 0.4 * (signal.bandwidth or 0))
+            if edge > 0.4 * (signal.bandwidth or 0):
+                edges.append(edge)
     return min(edges)
 
 

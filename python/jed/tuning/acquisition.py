@@ -71,6 +71,13 @@ def strongest_box(samples: Samples, since: int = 0) -> Box | None:
     )
 
 
+def may_soon_lock(estimate: Estimate | None) -> bool:
+    """The clock of a small roll-off, if missed at first, mostly shows in twice the samples."""
+    if estimate is None or estimate.is_carrier:
+        return False
+    return estimate.snr > PLAIN_SNR and SOME < estimate.filled < 2 * SOME
+
+
 def dwell_growth(estimate: Estimate | None, length: int) -> float:
     """How many times longer a dwell should be before its estimate is trusted."""
     growth = _shortfall(estimate, length)
@@ -91,8 +98,4 @@ def _shortfall(estimate: Estimate | None, length: int) -> float:
     wanted = EXHAUSTIVE if estimate.kind is Kind.FEATURELESS else PLENTY
     if estimate.kind is Kind.SYMBOLS and estimate.symbol_rate:
         return ENOUGH_SYMBOLS / (estimate.symbol_rate * (estimate.end - estimate.first))
-    if estimate.is_carrier:
-        return max(wanted / estimate.filled, CARRIER_DWELL / length)
-    # The clock of a small roll-off, if it is missed at first, mostly shows in nearly twice the samples.
-    is_first_try = estimate.snr > PLAIN_SNR and estimate.filled < 2 * SOME
-    return 1.8 if is_first_try else wanted / estimate.filled
+    return max(wanted / estimate.filled, CARRIER_DWELL / length * estimate.is_carrier)

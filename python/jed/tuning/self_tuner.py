@@ -34,6 +34,7 @@ from .acquisition import (
     is_faint_band,
     is_in,
     is_plain,
+    may_soon_lock,
     strongest_box,
 )
 from .plan import Plan, plan_for, proven_label
@@ -105,7 +106,7 @@ class SelfTuner(Tuner):
         self._start, self._since = start, max(since, 0)
         self._check_at = start + (SLOT if start - since >= FIRST_DWELL else FIRST_DWELL)
         self._plan: Plan | None = None
-        self._last_width = np.inf
+        self._last_width, self._planned = np.inf, 0
         self._background = before_onset.noise if before_onset else None
         hints = self._hints
         width = hints.bandwidth or (hints.symbol_rate and 2 * hints.symbol_rate)
@@ -192,6 +193,9 @@ class SelfTuner(Tuner):
         """Estimate the segment so far, and acquire it or wait for more."""
         length = now - self._since
         dc, estimate = self._estimate(self._since, now, SOME)
+        if now < self._planned and not (estimate and estimate.kind is Kind.SYMBOLS):
+            self._check_at = self._planned
+            return NO_SAMPLES
         growth = dwell_growth(estimate, length)
         is_widening = estimate and estimate.width > 1.2 * self._last_width
         if estimate and is_widening and estimate.kind is Kind.OTHER and estimate.filled > TONE_BINS:
@@ -201,6 +205,9 @@ class SelfTuner(Tuner):
         if growth > 1.1:
             self._onsets.watch(dc, estimate)
             self._check_again(now, length * (np.clip(1.05 * growth, 1.3, 4) - 1))
+            self._planned = self._check_at
+            if growth > 2 and may_soon_lock(estimate):
+                self._check_again(now, 0.8 * length)  # an early try, which counts only if it locks
             return NO_SAMPLES
         if estimate and TONE_BINS / 4 < estimate.filled <= SOME:
             dc, estimate = self._estimate(self._since, now)
