@@ -39,7 +39,7 @@ def sweep(options: Any, folder: Path) -> None:
     signals = list(zip(places.tolist(), LABELS, rates.tolist(), strict=True))
     band = replay.steady_band(folder, signals, options.seed)
     (0.01 * jed.compose([], 1 << 23, jed.Receiver(dc_offset=3)).iq).tofile(folder / "air.cf32")
-    for dwell in ("0.5", "0.03:0.03", "0.06:0.06", "0.12:0.12", "0.25:0.25", "0.5:0.5"):
+    for dwell in ("0.5", "0.03:0.03", "0.06:0.06", "0.12:0.12", "0.25:0.25"):
         given = f"--freq 430M:450M --rate 2.4M --dwell {dwell} --heartbeat 0.05 --duration 18"
         events = replay.live(folder, given, band)
         swept = next(at for at, each in enumerate(events) if each.get("sweeps"))
