@@ -76,9 +76,9 @@ SECTIONS = {
     "transfer": ["gr_jed study --only transfer --output transfer"],
     "own-data": ["new_class.py", "devices.py 2029"],
     "rows": ["rows.py"],
-    "speed": ["speed.py", "scan_speed.py"],
+    "speed": ["speed.py", "scan_speed.py 2"],
     "timings": ["interfaces.py --huge"],
-    "soak": ["soak.py"],
+    "soak": ["soak.py 300000000"],
 }
 
 
